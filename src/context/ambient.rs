@@ -1,0 +1,87 @@
+//! What is captured from one thread and restored on another.
+
+use std::ptr;
+use std::sync::Arc;
+
+use tracing::subscriber::NoSubscriber;
+use tracing::{Dispatch, Span, dispatcher};
+
+use super::Context;
+
+/// A [`Context`] and, where `tracing` is in use, the span and its subscriber.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Ambient {
+    context: Context,
+    trace: Option<Arc<Trace>>,
+}
+
+#[derive(Debug)]
+struct Trace {
+    span: Span,
+    dispatch: Dispatch,
+    /// Where the dispatcher was found. The global one is in the same place for every thread, and
+    /// need not be set again: setting one takes the whole process off `tracing`'s fast path.
+    address: usize,
+}
+
+impl Ambient {
+    #[inline]
+    pub(crate) fn capture() -> Self {
+        let found = dispatcher::get_default(|dispatch| {
+            (!dispatch.is::<NoSubscriber>()).then(|| (dispatch.clone(), address_of(dispatch)))
+        });
+        let trace = found.map(|(dispatch, address)| {
+            Arc::new(Trace {
+                span: Span::current(),
+                dispatch,
+                address,
+            })
+        });
+        Self {
+            context: Context::current(),
+            trace,
+        }
+    }
+
+    /// Runs `f` with these values current, and restores the thread's own, also after a panic.
+    #[inline]
+    pub(crate) fn run<R>(&mut self, f: impl FnOnce() -> R) -> R {
+        if self.trace.is_none() && self.context.is_empty() && Context::is_current_empty() {
+            return f();
+        }
+        self.swap_and_run(f)
+    }
+
+    #[inline(never)]
+    fn swap_and_run<R>(&mut self, f: impl FnOnce() -> R) -> R {
+        let trace = self.trace.as_deref();
+        let _dispatch = trace
+            .filter(|trace| dispatcher::get_default(address_of) != trace.address)
+            .map(|trace| dispatcher::set_default(&trace.dispatch));
+        let _span = trace.map(|trace| trace.span.enter());
+        self.context.swap_with_current();
+        let _restore = Restore(&mut self.context);
+        f()
+    }
+}
+
+impl From<Context> for Ambient {
+    fn from(context: Context) -> Self {
+        Self {
+            context,
+            trace: None,
+        }
+    }
+}
+
+fn address_of(dispatch: &Dispatch) -> usize {
+    ptr::from_ref(dispatch).addr()
+}
+
+struct Restore<'a>(&'a mut Context);
+
+impl Drop for Restore<'_> {
+    fn drop(&mut self) {
+        self.0.swap_with_current();
+    }
+}

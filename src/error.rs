@@ -1,0 +1,250 @@
+//! The one error type.
+
+use std::any::Any;
+use std::error::Error as StdError;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::{fmt, io, iter};
+
+/// Any error, boxed. A fallible closure may return whatever converts into this.
+pub type BoxError = Box<dyn StdError + Send + Sync>;
+
+/// Why a pipeline or a task failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Your own code returned an error; [`Error::downcast_ref`] finds it.
+    Failed,
+    /// A time limit passed.
+    Timeout,
+    /// A scheduler had no room for the work.
+    Rejected,
+    /// The scheduler or runtime that held the work was shut down.
+    Disposed,
+    /// Your own code panicked.
+    Panicked,
+    /// Nobody is reading any more.
+    Cancelled,
+    /// A [`Retry`](crate::Retry) policy gave up. The last failure is the source.
+    RetryExhausted,
+    /// A setting is out of range, or a call was made where it cannot work.
+    Invalid,
+}
+
+/// The error of every pipeline and scheduler: one pointer wide, and cheap to clone.
+///
+/// ```
+/// use std::io;
+/// use tokio_flux::{Error, ErrorKind};
+///
+/// let error = Error::new(io::Error::from(io::ErrorKind::NotFound));
+/// assert_eq!(error.kind(), ErrorKind::Failed);
+/// assert!(error.downcast_ref::<io::Error>().is_some());
+/// assert_eq!(io::Error::from(error).kind(), io::ErrorKind::NotFound);
+/// ```
+#[derive(Clone)]
+pub struct Error(Arc<Inner>);
+
+struct Inner {
+    kind: ErrorKind,
+    cause: Cause,
+}
+
+enum Cause {
+    Message(String, Option<Error>),
+    Boxed(BoxError),
+    // Boxing an `anyhow::Error` would hide the error inside it from `downcast_ref`.
+    #[cfg(feature = "anyhow")]
+    Anyhow(anyhow::Error),
+}
+
+impl Error {
+    /// Wraps your error as [`ErrorKind::Failed`].
+    ///
+    /// One of ours keeps its kind, also if it has been through a box, an [`io::Error`] or, with
+    /// the feature `anyhow`, an `anyhow::Error`.
+    pub fn new<E: Into<BoxError> + 'static>(error: E) -> Self {
+        let error = match cast::<Self, E>(error) {
+            Ok(ours) => return ours,
+            Err(other) => other,
+        };
+        #[cfg(feature = "anyhow")]
+        let error = match cast::<anyhow::Error, E>(error) {
+            Ok(report) => return report.into(),
+            Err(other) => other,
+        };
+        error.into().into()
+    }
+
+    /// An [`ErrorKind::Failed`] error that has only a message.
+    pub fn msg(message: impl fmt::Display) -> Self {
+        Self::of(ErrorKind::Failed, message)
+    }
+
+    /// Says why the work failed.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// Finds an error of type `E` among the causes of this one.
+    pub fn downcast_ref<E: StdError + Send + Sync + 'static>(&self) -> Option<&E> {
+        causes(self).find_map(|cause| {
+            #[cfg(feature = "anyhow")]
+            if let Some(Cause::Anyhow(report)) = cause.downcast_ref().map(|e: &Self| &e.0.cause) {
+                return report.downcast_ref();
+            }
+            cause.downcast_ref()
+        })
+    }
+
+    pub(crate) fn of(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self::with(kind, Cause::Message(message.to_string(), None))
+    }
+
+    pub(crate) fn caused_by(kind: ErrorKind, message: impl fmt::Display, source: Self) -> Self {
+        Self::with(kind, Cause::Message(message.to_string(), Some(source)))
+    }
+
+    pub(crate) fn invalid(message: impl fmt::Display) -> Self {
+        Self::of(ErrorKind::Invalid, message)
+    }
+
+    fn with(kind: ErrorKind, cause: Cause) -> Self {
+        Self(Arc::new(Inner { kind, cause }))
+    }
+
+    #[cold]
+    fn panicked(payload: Box<dyn Any + Send>) -> Self {
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let text = text.or_else(|| payload.downcast_ref().copied());
+        let text = text.unwrap_or("(the payload is not text)");
+        Self::of(ErrorKind::Panicked, format_args!("panicked: {text}"))
+    }
+}
+
+/// The error and its sources. `io::Error::source` skips the error that it wraps; this does not.
+fn causes<'a>(
+    error: &'a (dyn StdError + 'static),
+) -> impl Iterator<Item = &'a (dyn StdError + 'static)> {
+    iter::successors(Some(error), |&error| {
+        match error.downcast_ref().and_then(io::Error::get_ref) {
+            Some(wrapped) => Some(wrapped),
+            None => error.source(),
+        }
+    })
+}
+
+/// One of our errors, bare or inside an `io::Error`.
+fn ours_in<'a>(error: &'a (dyn StdError + 'static)) -> Option<&'a Error> {
+    causes(error)
+        .find(|cause| !cause.is::<io::Error>())?
+        .downcast_ref()
+}
+
+/// Returns `value` as a `U` if it is one. The test is resolved at compile time.
+pub(crate) fn cast<U: 'static, T: 'static>(value: T) -> Result<U, T> {
+    let mut slot = Some(value);
+    let same = (&mut slot as &mut dyn Any).downcast_mut::<Option<U>>();
+    match same.and_then(Option::take) {
+        Some(value) => Ok(value),
+        None => Err(slot.expect("only a matching type is taken")),
+    }
+}
+
+/// Runs users' code, turning a panic into [`ErrorKind::Panicked`].
+#[inline]
+pub(crate) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Error> {
+    catch_unwind(AssertUnwindSafe(f)).map_err(Error::panicked)
+}
+
+/// Refuses a setting of zero (or of no time), naming it.
+pub(crate) fn nonzero<N: Default + PartialEq>(setting: &str, value: N) -> Result<N, Error> {
+    if value == N::default() {
+        return Err(Error::invalid(format_args!("{setting} must be above zero")));
+    }
+    Ok(value)
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0.cause {
+            Cause::Message(message, _) => f.write_str(message),
+            Cause::Boxed(error) => error.fmt(f),
+            #[cfg(feature = "anyhow")]
+            Cause::Anyhow(report) => report.fmt(f),
+        }
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Error");
+        fields.field("kind", &self.kind());
+        if let Cause::Message(message, _) = &self.0.cause {
+            fields.field("message", message);
+        }
+        if let Some(source) = self.source() {
+            fields.field("source", &source);
+        }
+        fields.finish()
+    }
+}
+
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        match &self.0.cause {
+            Cause::Message(_, source) => Some(source.as_ref()?),
+            Cause::Boxed(error) => Some(&**error),
+            #[cfg(feature = "anyhow")]
+            Cause::Anyhow(report) => Some(&**report),
+        }
+    }
+}
+
+impl From<BoxError> for Error {
+    fn from(error: BoxError) -> Self {
+        match ours_in(&*error) {
+            Some(ours) => ours.clone(),
+            None => Self::with(ErrorKind::Failed, Cause::Boxed(error)),
+        }
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        BoxError::from(error).into()
+    }
+}
+
+#[cfg(feature = "anyhow")]
+impl From<anyhow::Error> for Error {
+    fn from(report: anyhow::Error) -> Self {
+        if let Some(ours) = ours_in(&*report) {
+            return ours.clone();
+        }
+        // Added context is kept, and does not change the kind.
+        let ours = ours_in_report(&report);
+        let kind = ours.map_or(ErrorKind::Failed, Self::kind);
+        Self::with(kind, Cause::Anyhow(report))
+    }
+}
+
+#[cfg(feature = "anyhow")]
+fn ours_in_report(report: &anyhow::Error) -> Option<&Error> {
+    let through_io = || ours_in(report.downcast_ref::<io::Error>()?);
+    report.downcast_ref().or_else(through_io)
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        let kind = match (error.downcast_ref::<Self>(), error.kind()) {
+            (Some(cause), _) => cause.kind(),
+            (None, ErrorKind::Timeout) => io::ErrorKind::TimedOut,
+            (None, ErrorKind::Rejected) => io::ErrorKind::ResourceBusy,
+            (None, ErrorKind::Cancelled) => io::ErrorKind::BrokenPipe,
+            (None, ErrorKind::Invalid) => io::ErrorKind::InvalidInput,
+            (None, _) => io::ErrorKind::Other,
+        };
+        Self::new(kind, error)
+    }
+}

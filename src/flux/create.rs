@@ -1,0 +1,225 @@
+use std::marker::PhantomData;
+use std::panic::Location;
+
+use futures::Stream;
+use num_traits::{PrimInt, WrappingAdd};
+
+use super::Flux;
+use crate::operator::call::{Identity, Thunk};
+use crate::operator::create::{
+    BlockingProducer, Defer, Empty, Fail, FromIter, FromStream, Just, Never, Range,
+};
+use crate::operator::transform::{Apply, Unwrapped};
+use crate::stage::{Pipeline, Source};
+use crate::{BoxError, Emitter, Error};
+
+/// # Sources
+impl<T: Send + 'static> Flux<T> {
+    /// Emits `value`. For several values, use [`from_iter`](Self::from_iter).
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Flux::just(7).collect_list().await?, [7]);
+    /// # Ok(()) }
+    /// ```
+    #[inline]
+    pub fn just(value: T) -> Flux<T, Just<T>> {
+        Flux::new(Just::new(value))
+    }
+
+    /// Completes at once.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Flux::<u8>::empty().count().await?, 0);
+    /// # Ok(()) }
+    /// ```
+    pub fn empty() -> Flux<T, Empty<T>> {
+        Flux::new(Empty(PhantomData))
+    }
+
+    /// Fails at once with `error`.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let error = Flux::<u8>::error("no rows").count().await.unwrap_err();
+    /// assert_eq!(error.to_string(), "no rows");
+    /// # Ok(()) }
+    /// ```
+    pub fn error(error: impl Into<BoxError> + 'static) -> Flux<T, Fail<T>> {
+        Flux::new(Fail(Error::new(error), PhantomData))
+    }
+
+    /// Never emits and never ends.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use tokio_flux::{ErrorKind, Flux};
+    /// # #[tokio::main(flavor = "current_thread", start_paused = true)]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let silent = Flux::<u8>::never().timeout(Duration::from_secs(1));
+    /// assert_eq!(silent.count().await.unwrap_err().kind(), ErrorKind::Timeout);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "pending")]
+    pub fn never() -> Flux<T, Never<T>> {
+        Flux::new(Never(PhantomData))
+    }
+
+    /// Calls `make` at each subscription, and goes on with the Flux or Mono that it returns.
+    ///
+    /// This is how to retry a source that can run only once.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let lines = Flux::defer(|| Flux::from_stream(futures::stream::once(async { "line" })));
+    /// assert_eq!(lines.retry(2).collect_list().await?, ["line"]);
+    /// # Ok(()) }
+    /// ```
+    pub fn defer<F, S>(make: F) -> Flux<T, Defer<Thunk<F>>>
+    where
+        F: FnOnce() -> S + Send + 'static,
+        S: Source<Item = T>,
+    {
+        Flux::new(Defer(Thunk::new(make)))
+    }
+
+    /// Emits `count` integers, from `start` upward.
+    ///
+    /// It fails with `Invalid` if `count` is negative or the last value would overflow.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Flux::range(5, 3).collect_list().await?, [5, 6, 7]);
+    /// # Ok(()) }
+    /// ```
+    #[inline]
+    pub fn range(start: T, count: T) -> Flux<T, Range<T>>
+    where
+        T: PrimInt + WrappingAdd,
+    {
+        Flux::from_pipeline(Pipeline::new(Range::new(start, count)))
+    }
+
+    /// Emits the items of `values`, which is read, and dropped, in the first stage.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Flux::from_iter(["a", "b"]).collect_list().await?, ["a", "b"]);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias("fromIterable", "from_iterable"))]
+    #[expect(
+        clippy::should_implement_trait,
+        reason = "`FromIterator` cannot be lazy"
+    )]
+    #[inline]
+    pub fn from_iter<I>(values: I) -> Flux<T, FromIter<I>>
+    where
+        I: IntoIterator<Item = T, IntoIter: Send> + Send + 'static,
+    {
+        Flux::new(FromIter(values))
+    }
+
+    /// Emits the `Ok` items of `results`, and fails at the first `Err`.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let numbers = Flux::from_try_iter(["1", "x"].map(str::parse::<u8>));
+    /// assert!(numbers.collect_list().await.is_err());
+    /// # Ok(()) }
+    /// ```
+    pub fn from_try_iter<I, E>(results: I) -> Flux<T, Unwrapped<FromIter<I>>>
+    where
+        I: IntoIterator<Item = Result<T, E>, IntoIter: Send> + Send + 'static,
+        E: Into<BoxError> + Send + 'static,
+    {
+        Flux::from_iter(results).step(Apply::fallible(Identity))
+    }
+
+    /// Emits the items of `stream`.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let stream = futures::stream::iter([1, 2]);
+    /// assert_eq!(Flux::from_stream(stream).collect_list().await?, [1, 2]);
+    /// # Ok(()) }
+    /// ```
+    pub fn from_stream<S>(stream: S) -> Flux<T, FromStream<S>>
+    where
+        S: Stream<Item = T> + Send + 'static,
+    {
+        Flux::new(FromStream(stream))
+    }
+
+    /// Emits the `Ok` items of `stream`, and fails at the first `Err`.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let stream = futures::stream::iter([Ok(1), Err("lost"), Ok(3)]);
+    /// assert!(Flux::from_try_stream(stream).collect_list().await.is_err());
+    /// # Ok(()) }
+    /// ```
+    pub fn from_try_stream<S, E>(stream: S) -> Flux<T, Unwrapped<FromStream<S>>>
+    where
+        S: Stream<Item = Result<T, E>> + Send + 'static,
+        E: Into<BoxError> + Send + 'static,
+    {
+        Flux::from_stream(stream).step(Apply::fallible(Identity))
+    }
+
+    /// Emits what a blocking closure sends: for cursors that borrow, or are not `Send`.
+    ///
+    /// The closure is a stage of its own, on `bounded_elastic` unless a
+    /// [`subscribe_on`](Self::subscribe_on) follows, which then places nothing else. It runs up to 256
+    /// values ahead of the reader, and then waits in [`send`](Emitter::send), where it keeps its
+    /// thread but lets another job run in its place. Dropping the Flux makes `send` fail.
+    ///
+    /// A scheduler takes as many of these at once as it has threads. One more is `Rejected`.
+    ///
+    /// ```
+    /// # use tokio_flux::{BoxError, Flux};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let words = Flux::blocking(|out| {
+    ///     let text = String::from("borrowed while sending");
+    ///     for word in text.split(' ') {
+    ///         out.send(word.len())?;
+    ///     }
+    ///     Ok::<_, BoxError>(())
+    /// });
+    /// assert_eq!(words.collect_list().await?, [8, 5, 7]);
+    /// # Ok(()) }
+    /// ```
+    #[track_caller]
+    pub fn blocking<F, E>(produce: F) -> Flux<T, BlockingProducer<F, T>>
+    where
+        F: FnOnce(&mut Emitter<'_, T>) -> Result<(), E> + Send + 'static,
+        E: Into<BoxError> + 'static,
+    {
+        let (site, item) = (Location::caller(), PhantomData);
+        Flux::new(BlockingProducer {
+            produce,
+            site,
+            item,
+        })
+    }
+}

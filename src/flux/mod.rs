@@ -1,0 +1,149 @@
+//! [`Flux`], with its operators in one file for each family.
+
+mod batch;
+mod combine;
+mod context;
+mod create;
+mod filter;
+mod flatten;
+mod peek;
+mod recover;
+mod reduce;
+mod subscribe;
+mod threads;
+mod time;
+mod transform;
+
+use std::fmt;
+use std::marker::PhantomPinned;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures::Stream;
+use pin_project::pin_project;
+
+use crate::operator::step::{Step, Stepped};
+use crate::stage::{
+    Boxed, BoxedOnce, Closed, Count, Env, Pipeline, Publisher, Repeatable, Source, Stage,
+};
+use crate::{Error, Mono};
+
+/// Any number of values, and then completion or one error. It is a [`Stream`] of `Result`s.
+///
+/// A Flux is a recipe: nothing runs until it is polled or subscribed to, each clone runs afresh, and
+/// dropping it cancels it on every thread. `P` is the chain of operators. [`boxed`](Self::boxed)
+/// erases it, to give the plain `Flux<T>` that you name in signatures.
+///
+/// ```
+/// use futures::StreamExt;
+/// use tokio_flux::{Flux, schedulers};
+///
+/// fn squares() -> Flux<u64> {
+///     Flux::range(1, 3).publish_on(schedulers::parallel()).map(|n| n * n).boxed()
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), tokio_flux::Error> {
+/// let mut stream = squares().into_stream();
+/// let mut sum = 0;
+/// while let Some(square) = stream.next().await {
+///     sum += square?;
+/// }
+/// assert_eq!(sum, 14);
+/// # Ok(()) }
+/// ```
+///
+/// An operator that is given a setting out of range, such as `buffer(0)`, makes the whole Flux fail
+/// with `Invalid` before anything runs.
+#[pin_project]
+#[must_use = "a Flux does nothing until it is polled or subscribed to"]
+pub struct Flux<T, P = Boxed<T>> {
+    pipeline: Pipeline<T, P>,
+    /// Keeps a half-read Flux from being moved into an operator.
+    #[pin]
+    _pinned: PhantomPinned,
+}
+
+/// A boxed [`Flux`] that can run only once. See [`Flux::boxed_once`].
+pub type FluxOnce<T> = Flux<T, BoxedOnce<T>>;
+
+impl<T, P> Flux<T, P> {
+    #[inline]
+    pub(crate) fn from_pipeline(pipeline: Pipeline<T, P>) -> Self {
+        let _pinned = PhantomPinned;
+        Self { pipeline, _pinned }
+    }
+}
+
+impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
+    /// Erases the chain's type. The result is `Clone + Send + Sync`.
+    pub fn boxed(self) -> Flux<T>
+    where
+        P: Repeatable,
+    {
+        self.lift(Boxed::new)
+    }
+
+    /// Erases the type of a chain whose sources or closures are not `Clone`.
+    pub fn boxed_once(self) -> FluxOnce<T> {
+        self.lift(BoxedOnce::new)
+    }
+
+    #[inline]
+    fn new(publisher: P) -> Self {
+        Self::from_pipeline(Pipeline::new(Ok(publisher)))
+    }
+
+    #[inline]
+    fn lift<Q: Publisher>(self, wrap: impl FnOnce(P) -> Q) -> Flux<Q::Item, Q> {
+        self.try_lift(|upstream| Ok(wrap(upstream)))
+    }
+
+    #[inline]
+    fn try_lift<Q: Publisher>(self, wrap: impl FnOnce(P) -> Result<Q, Error>) -> Flux<Q::Item, Q> {
+        Flux::from_pipeline(self.pipeline.lift(wrap))
+    }
+
+    #[inline]
+    fn step<O: Step<T>>(self, step: O) -> Flux<O::Output, Stepped<P, O>> {
+        self.lift(|upstream| Stepped::new(upstream, step))
+    }
+
+    /// Adds a step that emits exactly one value.
+    #[inline]
+    fn reduce_by<O: Step<T>>(self, step: O) -> Mono<O::Output, Stepped<P, O>> {
+        Mono::from_pipeline(self.step(step).pipeline)
+    }
+}
+
+impl<T, P> Stream for Flux<T, P> {
+    type Item = Result<T, Error>;
+
+    #[inline]
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.project().pipeline.poll_next(cx)
+    }
+}
+
+impl<T: Send + 'static, P: Publisher<Item = T>> Source for Flux<T, P> {
+    type Item = T;
+    type Stream = P::Stream;
+    const COUNT: Count = Count::Many;
+
+    #[inline]
+    fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {
+        self.pipeline.open(env)
+    }
+}
+
+/// The clone of a Flux that has been polled fails with `Invalid`.
+impl<T, P: Clone> Clone for Flux<T, P> {
+    fn clone(&self) -> Self {
+        Self::from_pipeline(self.pipeline.clone())
+    }
+}
+
+impl<T, P> fmt::Debug for Flux<T, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Flux").field(&self.pipeline).finish()
+    }
+}

@@ -1,0 +1,106 @@
+use super::Flux;
+use crate::operator::call::{Fallible, Plain, Shared};
+use crate::operator::threads::{MapOn, PublishOn, SubscribeOn, map_on};
+use crate::stage::{Publisher, Target};
+use crate::{BoxError, Scheduler};
+
+/// # Threads
+///
+/// See [where code runs](crate#where-code-runs).
+impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
+    /// Runs the source on `scheduler`, with the unplaced closures before this call and those after it
+    /// as far as the next guard. The call nearest the source wins.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, schedulers};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let name = Flux::just(())
+    ///     .map(|()| std::thread::current().name().unwrap().to_owned())
+    ///     .subscribe_on(schedulers::single());
+    /// assert_eq!(name.collect_list().await?, ["single-1"]);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "subscribeOn")]
+    #[track_caller]
+    #[inline]
+    pub fn subscribe_on(self, scheduler: impl Into<Scheduler>) -> Flux<T, SubscribeOn<P>> {
+        let target = Target::new(scheduler);
+        self.lift(|upstream| SubscribeOn { upstream, target })
+    }
+
+    /// Runs every value closure after this call on `scheduler`, up to the next `publish_on`.
+    ///
+    /// Each side runs about 256 values ahead of the next, and holds no thread while it waits.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, schedulers};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let name = Flux::just(())
+    ///     .publish_on(schedulers::single())
+    ///     .map(|()| std::thread::current().name().unwrap().to_owned());
+    /// assert_eq!(name.collect_list().await?, ["single-1"]);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "publishOn")]
+    #[track_caller]
+    pub fn publish_on(self, scheduler: impl Into<Scheduler>) -> Flux<T, PublishOn<P>> {
+        let target = Target::new(scheduler);
+        self.lift(|upstream| PublishOn { upstream, target })
+    }
+
+    /// Applies `f` to `concurrency` values at a time on `scheduler`, and emits the results in order.
+    ///
+    /// Each call is a job of its own. An error comes out in its turn, after the results before it.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, schedulers};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let squares = Flux::range(1, 4).map_on(schedulers::parallel(), 2, |n| n * n);
+    /// assert_eq!(squares.collect_list().await?, [1, 4, 9, 16]);
+    /// # Ok(()) }
+    /// ```
+    #[track_caller]
+    pub fn map_on<U, F>(
+        self,
+        scheduler: impl Into<Scheduler>,
+        concurrency: usize,
+        f: F,
+    ) -> Flux<U, MapOn<P, Plain<Shared<F>>>>
+    where
+        F: Fn(T) -> U + Send + Sync + 'static,
+        U: Send + 'static,
+    {
+        let target = Target::new(scheduler);
+        self.try_lift(|upstream| map_on(upstream, target, concurrency, Plain(Shared::new(f))))
+    }
+
+    /// As [`map_on`](Self::map_on), and fails at the first `Err` in source order.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, schedulers};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let files = Flux::from_iter(["Cargo.toml", "README.md"])
+    ///     .try_map_on(schedulers::bounded_elastic(), 8, std::fs::read);
+    /// assert_eq!(files.count().await?, 2);
+    /// # Ok(()) }
+    /// ```
+    #[track_caller]
+    pub fn try_map_on<U, E, F>(
+        self,
+        scheduler: impl Into<Scheduler>,
+        concurrency: usize,
+        f: F,
+    ) -> Flux<U, MapOn<P, Fallible<Shared<F>>>>
+    where
+        F: Fn(T) -> Result<U, E> + Send + Sync + 'static,
+        U: Send + 'static,
+        E: Into<BoxError> + 'static,
+    {
+        let target = Target::new(scheduler);
+        self.try_lift(|upstream| map_on(upstream, target, concurrency, Fallible(Shared::new(f))))
+    }
+}

@@ -1,0 +1,146 @@
+//! Process-wide handlers for errors and values that nobody is left to receive.
+//!
+//! A panic in a handler is logged and goes no further.
+
+use std::any::{Any, type_name};
+use std::sync::Arc;
+
+use arc_swap::ArcSwapOption;
+use tracing::subscriber::NoSubscriber;
+
+pub(crate) use self::undelivered::Undelivered;
+use crate::error::{Error, ErrorKind, catch};
+
+type ErrorHook = ArcSwapOption<Box<dyn Fn(Error) + Send + Sync>>;
+type ValueHook = ArcSwapOption<Box<dyn Fn(&dyn Any) + Send + Sync>>;
+
+static ERROR_DROPPED: ErrorHook = ArcSwapOption::const_empty();
+static HANDLE_ERROR: ErrorHook = ArcSwapOption::const_empty();
+static NEXT_DROPPED: ValueHook = ArcSwapOption::const_empty();
+
+/// Handles a pipeline's error when its reader has gone, or subscribed with no error callback.
+///
+/// By default it is logged through `tracing`, or to standard error if there is no subscriber.
+///
+/// ```
+/// use tokio_flux::{Mono, hooks};
+///
+/// let (sender, receiver) = std::sync::mpsc::channel();
+/// hooks::on_error_dropped(move |error| sender.send(error.to_string()).unwrap());
+/// Mono::<u32>::error("disk full").subscribe(|_| {});
+/// assert_eq!(receiver.recv().unwrap(), "disk full");
+/// ```
+#[doc(alias = "onErrorDropped")]
+pub fn on_error_dropped(hook: impl Fn(Error) + Send + Sync + 'static) {
+    ERROR_DROPPED.store(Some(Arc::new(Box::new(hook))));
+}
+
+/// Undoes [`on_error_dropped`].
+pub fn reset_on_error_dropped() {
+    ERROR_DROPPED.store(None);
+}
+
+/// Sees a value that was produced after its reader had gone, just before it is dropped.
+///
+/// Values that were already waiting in a queue are only dropped. By default the value's type is
+/// logged at the debug level.
+#[doc(alias = "onNextDropped")]
+pub fn on_next_dropped(hook: impl Fn(&dyn Any) + Send + Sync + 'static) {
+    NEXT_DROPPED.store(Some(Arc::new(Box::new(hook))));
+}
+
+/// Undoes [`on_next_dropped`].
+pub fn reset_on_next_dropped() {
+    NEXT_DROPPED.store(None);
+}
+
+/// Handles the failure of a task that was scheduled directly: a panic, or a late refusal.
+///
+/// By default it is logged through `tracing`, or to standard error if there is no subscriber.
+#[doc(alias = "onHandleError")]
+pub fn on_handle_error(hook: impl Fn(Error) + Send + Sync + 'static) {
+    HANDLE_ERROR.store(Some(Arc::new(Box::new(hook))));
+}
+
+/// Undoes [`on_handle_error`].
+pub fn reset_on_handle_error() {
+    HANDLE_ERROR.store(None);
+}
+
+#[cold]
+pub(crate) fn error_dropped(error: Error) {
+    // `Cancelled` is our own word to a producer that its reader left: no news to anyone.
+    if error.kind() != ErrorKind::Cancelled {
+        report(&ERROR_DROPPED, "an error had no receiver", error);
+    }
+}
+
+#[cold]
+pub(crate) fn handle_error(error: Error) {
+    report(&HANDLE_ERROR, "a scheduled task failed", error);
+}
+
+#[cold]
+pub(crate) fn next_dropped<T: 'static>(value: T) {
+    contain(move || match NEXT_DROPPED.load_full() {
+        Some(hook) => hook(&value),
+        None => tracing::debug!(item = type_name::<T>(), "a value had no receiver"),
+    });
+}
+
+mod undelivered {
+    use crate::Error;
+
+    /// An error that is waiting its turn. It is reported if it is dropped first.
+    #[derive(Debug, Default)]
+    pub struct Undelivered(Option<Error>);
+
+    impl Undelivered {
+        #[inline]
+        pub(crate) fn new(error: Option<Error>) -> Self {
+            Self(error)
+        }
+
+        #[inline]
+        pub(crate) fn take(&mut self) -> Option<Error> {
+            self.0.take()
+        }
+    }
+
+    impl Drop for Undelivered {
+        #[inline]
+        fn drop(&mut self) {
+            if let Some(error) = self.take() {
+                super::error_dropped(error);
+            }
+        }
+    }
+}
+
+/// Runs users' code whose panic would have no receiver, such as a destructor.
+#[inline]
+pub(crate) fn contain(f: impl FnOnce()) {
+    if let Err(panic) = catch(f) {
+        error_dropped(panic);
+    }
+}
+
+fn report(hook: &ErrorHook, what: &str, error: Error) {
+    let Some(hook) = hook.load_full() else {
+        return log(what, &error);
+    };
+    if let Err(panic) = catch(|| hook(error.clone())) {
+        log(what, &error);
+        log("an error hook failed", &panic);
+    }
+}
+
+fn log(what: &str, error: &Error) {
+    // Quoted, so that a line break in the text cannot forge a log line.
+    let (kind, text) = (error.kind(), error.to_string());
+    if tracing::dispatcher::get_default(|dispatch| dispatch.is::<NoSubscriber>()) {
+        let _ = catch(|| eprintln!("tokio-flux: {what}: {kind:?} {text:?}"));
+    } else {
+        tracing::error!(?kind, error = ?text, "{what}");
+    }
+}

@@ -1,0 +1,141 @@
+//! [`Mono`], with its operators in one file for each family.
+
+mod combine;
+mod context;
+mod create;
+mod flatten;
+mod optional;
+mod peek;
+mod recover;
+mod subscribe;
+mod threads;
+mod time;
+mod transform;
+
+use std::fmt;
+use std::marker::PhantomPinned;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use pin_project::pin_project;
+
+use crate::Error;
+use crate::operator::step::{Step, Stepped};
+use crate::stage::{
+    Boxed, BoxedOnce, Closed, Count, Env, Next, Pipeline, Publisher, Repeatable, Source, Stage,
+};
+
+/// One value or one error. It is a [`Future`] of a `Result`.
+///
+/// A Mono is a recipe: nothing runs until it is awaited or subscribed to, each clone runs afresh, and
+/// dropping it cancels it on every thread. One that may be empty is a `Mono<Option<T>>`. `P` is the
+/// chain of operators. [`boxed`](Self::boxed) erases it, to give the plain `Mono<T>` that you name
+/// in signatures.
+///
+/// ```
+/// use std::time::Duration;
+/// use tokio_flux::{Mono, Retry};
+///
+/// fn manifest() -> Mono<String> {
+///     Mono::blocking(|| std::fs::read_to_string("Cargo.toml"))
+///         .timeout(Duration::from_secs(10))
+///         .retry_when(Retry::backoff(3, Duration::from_millis(10)))
+///         .boxed()
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), tokio_flux::Error> {
+/// assert!(manifest().await?.contains("[package]"));
+/// # Ok(()) }
+/// ```
+#[pin_project]
+#[must_use = "a Mono does nothing until it is awaited or subscribed to"]
+pub struct Mono<T, P = Boxed<T>> {
+    pipeline: Pipeline<T, P>,
+    /// Keeps a started Mono from being moved into an operator.
+    #[pin]
+    _pinned: PhantomPinned,
+}
+
+/// A boxed [`Mono`] that can run only once. See [`Mono::boxed_once`].
+pub type MonoOnce<T> = Mono<T, BoxedOnce<T>>;
+
+impl<T, P> Mono<T, P> {
+    #[inline]
+    pub(crate) fn from_pipeline(pipeline: Pipeline<T, P>) -> Self {
+        let _pinned = PhantomPinned;
+        Self { pipeline, _pinned }
+    }
+}
+
+impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
+    /// Erases the chain's type. The result is `Clone + Send + Sync`.
+    pub fn boxed(self) -> Mono<T>
+    where
+        P: Repeatable,
+    {
+        self.lift(Boxed::new)
+    }
+
+    /// Erases the type of a chain whose sources or closures are not `Clone`.
+    pub fn boxed_once(self) -> MonoOnce<T> {
+        self.lift(BoxedOnce::new)
+    }
+
+    #[inline]
+    fn new(publisher: P) -> Self {
+        Self::from_pipeline(Pipeline::new(Ok(publisher)))
+    }
+
+    #[inline]
+    fn lift<Q: Publisher>(self, wrap: impl FnOnce(P) -> Q) -> Mono<Q::Item, Q> {
+        self.try_lift(|upstream| Ok(wrap(upstream)))
+    }
+
+    #[inline]
+    fn try_lift<Q: Publisher>(self, wrap: impl FnOnce(P) -> Result<Q, Error>) -> Mono<Q::Item, Q> {
+        Mono::from_pipeline(self.pipeline.lift(wrap))
+    }
+
+    #[inline]
+    fn step<O: Step<T>>(self, step: O) -> Mono<O::Output, Stepped<P, O>> {
+        self.lift(|upstream| Stepped::new(upstream, step))
+    }
+}
+
+impl<T, P> Future for Mono<T, P> {
+    type Output = Result<T, Error>;
+
+    #[inline]
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
+        self.project().pipeline.poll_only(cx).map(outcome)
+    }
+}
+
+#[inline]
+fn outcome<T>(next: Next<T>) -> Result<T, Error> {
+    next.unwrap_or_else(|| Err(Error::invalid("this Mono was polled after it had ended")))
+}
+
+impl<T: Send + 'static, P: Publisher<Item = T>> Source for Mono<T, P> {
+    type Item = T;
+    type Stream = P::Stream;
+    const COUNT: Count = Count::One;
+
+    #[inline]
+    fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {
+        self.pipeline.open(env)
+    }
+}
+
+/// The clone of a Mono that has been polled fails with `Invalid`.
+impl<T, P: Clone> Clone for Mono<T, P> {
+    fn clone(&self) -> Self {
+        Self::from_pipeline(self.pipeline.clone())
+    }
+}
+
+impl<T, P> fmt::Debug for Mono<T, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Mono").field(&self.pipeline).finish()
+    }
+}

@@ -1,0 +1,49 @@
+use super::Mono;
+use crate::Scheduler;
+use crate::operator::threads::{PublishOn, SubscribeOn};
+use crate::stage::{Publisher, Target};
+
+/// # Threads
+///
+/// See [where code runs](crate#where-code-runs).
+impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
+    /// Runs the source on `scheduler`, with the unplaced closures before this call and those after it
+    /// as far as the next guard. The call nearest the source wins.
+    ///
+    /// ```
+    /// # use tokio_flux::{Mono, schedulers};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let name = Mono::just(())
+    ///     .map(|()| std::thread::current().name().unwrap().to_owned())
+    ///     .subscribe_on(schedulers::single());
+    /// assert_eq!(name.await?, "single-1");
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "subscribeOn")]
+    #[track_caller]
+    #[inline]
+    pub fn subscribe_on(self, scheduler: impl Into<Scheduler>) -> Mono<T, SubscribeOn<P>> {
+        let target = Target::new(scheduler);
+        self.lift(|upstream| SubscribeOn { upstream, target })
+    }
+
+    /// Runs every value closure after this call on `scheduler`, up to the next `publish_on`.
+    ///
+    /// ```
+    /// # use tokio_flux::{Mono, schedulers};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let name = Mono::just(())
+    ///     .publish_on(schedulers::single())
+    ///     .map(|()| std::thread::current().name().unwrap().to_owned());
+    /// assert_eq!(name.await?, "single-1");
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "publishOn")]
+    #[track_caller]
+    pub fn publish_on(self, scheduler: impl Into<Scheduler>) -> Mono<T, PublishOn<P>> {
+        let target = Target::new(scheduler);
+        self.lift(|upstream| PublishOn { upstream, target })
+    }
+}

@@ -1,0 +1,5 @@
+//! Operators that group values.
+
+mod buffer;
+
+pub(crate) use buffer::Buffer;

@@ -1,0 +1,17 @@
+use super::Just;
+use crate::operator::call::Call;
+use crate::operator::flatten::{Mode, flatten};
+use crate::stage::{Closed, Env, Publisher, Source, Stage};
+
+/// The recipe of `defer`: a flatten of one inner, which `subscribe_on` reaches.
+#[derive(Clone, Debug)]
+pub struct Defer<C>(pub(crate) C);
+
+impl<C: Call<(), Output: Source>> Publisher for Defer<C> {
+    type Item = <C::Output as Source>::Item;
+    type Stream = Closed<Self::Item>;
+
+    fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
+        flatten(Just::new(()), self.0, Mode::Concat, env.keep(), env)
+    }
+}

@@ -1,0 +1,54 @@
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures::Stream;
+use pin_project::pin_project;
+
+use crate::Error;
+use crate::scheduler::Pacer;
+use crate::stage::{Content, Count, Env, Next, Publisher, Stage};
+
+/// The recipe of `from_iter`.
+#[derive(Clone, Debug)]
+pub struct FromIter<I>(pub(crate) I);
+
+impl<I> Publisher for FromIter<I>
+where
+    I: IntoIterator<Item: Send + 'static, IntoIter: Send> + Send + 'static,
+{
+    type Item = I::Item;
+    type Stream = Iterating<I, I::IntoIter>;
+
+    #[inline]
+    fn subscribe(self, _: Env<'_>) -> Stage<Self::Stream> {
+        let stream = Iterating {
+            values: Some(self.0),
+            iterator: None,
+            pacer: Pacer::default(),
+        };
+        Stage::source(stream, Content::UserCode, Count::Many)
+    }
+}
+
+#[pin_project]
+#[derive(Debug)]
+pub struct Iterating<I, J> {
+    /// `into_iter` is the user's code too, so it waits for the stage's thread.
+    values: Option<I>,
+    iterator: Option<J>,
+    pacer: Pacer,
+}
+
+impl<I: IntoIterator> Stream for Iterating<I, I::IntoIter> {
+    type Item = Result<I::Item, Error>;
+
+    #[inline]
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<I::Item>> {
+        let this = self.project();
+        ready!(this.pacer.poll_step(cx));
+        if this.iterator.is_none() {
+            *this.iterator = this.values.take().map(I::into_iter);
+        }
+        Poll::Ready(this.iterator.as_mut().and_then(Iterator::next).map(Ok))
+    }
+}

@@ -1,0 +1,17 @@
+//! Sources.
+
+mod blocking;
+mod callable;
+mod constant;
+mod defer;
+mod from_iter;
+mod from_stream;
+mod range;
+
+pub(crate) use blocking::BlockingProducer;
+pub(crate) use callable::{Blocking, Callable, Cancellable};
+pub(crate) use constant::{Empty, Fail, Just, Never};
+pub(crate) use defer::Defer;
+pub(crate) use from_iter::FromIter;
+pub(crate) use from_stream::FromStream;
+pub(crate) use range::Range;

@@ -1,0 +1,127 @@
+//! Operators that make an inner source from each value.
+//!
+//! A flatten has two halves. The [`launch`] half is a value closure: in the stage where it stands it
+//! makes each inner, polls it, and passes on whatever is ready. An inner that has to wait goes to the
+//! other half, [`concat`] or [`merge`], which is a guard. So an inner's timeout or error never waits
+//! for the outer stage's thread. In an unplaced stage the two halves are one loop.
+
+mod concat;
+mod driver;
+mod lanes;
+mod launch;
+mod merge;
+mod slots;
+
+use futures::Stream;
+use futures::future::Either;
+
+use self::concat::Concat;
+use self::launch::{Launch, Launched};
+use self::merge::Merge;
+use super::call::Call;
+use crate::error::{Error, nonzero};
+use crate::stage::{Closed, Contained, Env, OwnedEnv, Publisher, Source, Stage};
+
+/// How many inners `flat_map` runs at once.
+pub(crate) const DEFAULT_CONCURRENCY: usize = 256;
+
+/// How many inners run at once, and in what order their signals come out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Mode {
+    /// One at a time, polled only on demand.
+    Concat,
+    /// As they come.
+    Interleaved(usize),
+    /// Values in source order, and an error at once.
+    Sequential(usize),
+    /// Values and errors in source order.
+    InTurn(usize),
+}
+
+impl Mode {
+    #[inline]
+    fn concurrency(self) -> usize {
+        match self {
+            Self::Concat => 1,
+            Self::Interleaved(n) | Self::Sequential(n) | Self::InTurn(n) => n,
+        }
+    }
+
+    #[inline]
+    fn is_ordered(self) -> bool {
+        !matches!(self, Self::Interleaved(_))
+    }
+}
+
+/// The recipe of `flat_map` and its kin.
+#[derive(Clone, Debug)]
+pub struct FlatMap<P, C> {
+    upstream: P,
+    mode: Mode,
+    make_inner: C,
+}
+
+impl<P, C> FlatMap<P, C> {
+    pub(crate) fn new(upstream: P, mode: Mode, make_inner: C) -> Result<Self, Error> {
+        nonzero("concurrency", mode.concurrency())?;
+        Ok(Self {
+            upstream,
+            mode,
+            make_inner,
+        })
+    }
+}
+
+impl<P: Publisher, C: Call<P::Item, Output: Source>> Publisher for FlatMap<P, C> {
+    type Item = <C::Output as Source>::Item;
+    type Stream = Closed<Self::Item>;
+
+    fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
+        flatten(
+            self.upstream,
+            self.make_inner,
+            self.mode,
+            env.keep_for_inners(),
+            env,
+        )
+    }
+}
+
+/// Subscribes to `upstream`, and to the inners that are made from it under `inner_env`.
+pub(super) fn flatten<P, C, I>(
+    upstream: P,
+    make_inner: C,
+    mode: Mode,
+    inner_env: OwnedEnv,
+    env: Env<'_>,
+) -> Stage<Closed<I::Item>>
+where
+    P: Publisher,
+    C: Call<P::Item, Output = I>,
+    I: Source,
+{
+    let stage = upstream.subscribe(env.before_closure());
+    let (outer, place) = (stage.count, stage.place.clone());
+    let count = outer.or(I::COUNT);
+    let target = place.target(env).cloned();
+    let placed = target.is_some();
+    let launch = |upstream| Launch::new(upstream, outer, make_inner, mode, inner_env, target);
+    let stage = stage.with_closure(launch).counted(count);
+    let launches = if placed {
+        Either::Right(stage.finish(env))
+    } else {
+        Either::Left(Contained::new(stage.stream))
+    };
+    Stage::guard(join(launches, mode, env), place, count, env)
+}
+
+fn join<T: Send + 'static>(
+    launches: impl Stream<Item = Result<Launched<T>, Error>> + Send + 'static,
+    mode: Mode,
+    env: Env<'_>,
+) -> Closed<T> {
+    match mode {
+        Mode::Concat => Closed::new(Concat::new(launches)),
+        _ => Closed::new(Merge::new(launches, mode, env.home())),
+    }
+}

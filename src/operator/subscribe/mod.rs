@@ -1,0 +1,10 @@
+//! Reading a pipeline without `.await`: through callbacks, or by blocking.
+
+mod block;
+mod deliver;
+mod subscriber;
+
+pub use block::Iter;
+pub(crate) use block::block;
+pub(crate) use subscriber::subscribe;
+pub use subscriber::{Subscriber, Subscription};

@@ -1,0 +1,224 @@
+use std::convert::Infallible;
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+use std::task::{self, Poll, ready};
+
+use super::deliver::{Deliver, Demand};
+use crate::scheduler::{Task, Venue, Work};
+use crate::stage::{Home, Next, Pipeline, Publisher};
+use crate::sync::Mutex;
+use crate::{Context, Disposable, Error, hooks};
+
+/// The callbacks, and the context, that `subscribe_with` takes. Each is optional.
+///
+/// The value callback is a value closure, so `publish_on` and `subscribe_on` place it. The error and
+/// completion callbacks run after it, at home or on the subscribing thread, and must not block.
+///
+/// ```
+/// use tokio_flux::{Flux, Subscriber};
+///
+/// let (sender, receiver) = std::sync::mpsc::channel();
+/// let subscriber = Subscriber::new()
+///     .on_subscribe(|subscription| subscription.request(2))
+///     .on_next(move |n| sender.send(n).unwrap())
+///     .on_error(|error| eprintln!("{error}"));
+/// Flux::range(1, 100).subscribe_with(subscriber).dispose();
+/// assert_eq!(receiver.iter().collect::<Vec<_>>(), [1, 2]);
+/// ```
+#[must_use]
+pub struct Subscriber<T> {
+    on_subscribe: Option<Box<dyn FnOnce(Subscription) + Send>>,
+    on_next: Box<dyn FnMut(T) + Send>,
+    endings: Endings,
+    context: Option<Context>,
+}
+
+#[derive(Default)]
+struct Endings {
+    on_error: Option<Box<dyn FnOnce(Error) + Send>>,
+    on_complete: Option<Box<dyn FnOnce() + Send>>,
+}
+
+impl<T> Subscriber<T> {
+    /// A subscriber that asks for every value and drops it.
+    pub fn new() -> Self {
+        Self {
+            on_subscribe: None,
+            on_next: Box::new(|_| {}),
+            endings: Endings::default(),
+            context: None,
+        }
+    }
+
+    /// Receives the [`Subscription`] first of all. Values then come only as they are requested.
+    pub fn on_subscribe(mut self, callback: impl FnOnce(Subscription) + Send + 'static) -> Self {
+        self.on_subscribe = Some(Box::new(callback));
+        self
+    }
+
+    /// Receives each value.
+    pub fn on_next(mut self, callback: impl FnMut(T) + Send + 'static) -> Self {
+        self.on_next = Box::new(callback);
+        self
+    }
+
+    /// Receives the error, which otherwise goes to [`on_error_dropped`](hooks::on_error_dropped).
+    pub fn on_error(mut self, callback: impl FnOnce(Error) + Send + 'static) -> Self {
+        self.endings.on_error = Some(Box::new(callback));
+        self
+    }
+
+    /// Is called on completion.
+    pub fn on_complete(mut self, callback: impl FnOnce() + Send + 'static) -> Self {
+        self.endings.on_complete = Some(Box::new(callback));
+        self
+    }
+
+    /// Runs the pipeline and the callbacks under `context`, in place of the current one.
+    pub fn context(mut self, context: Context) -> Self {
+        self.context = Some(context);
+        self
+    }
+}
+
+impl<T> Default for Subscriber<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> fmt::Debug for Subscriber<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Subscriber").finish_non_exhaustive()
+    }
+}
+
+/// Lets a [`Subscriber`] ask for values, or leave, from any thread.
+#[derive(Clone, Debug)]
+pub struct Subscription {
+    demand: Arc<Demand>,
+    task: Disposable,
+}
+
+impl Subscription {
+    /// Asks for `values` more. `u64::MAX` lifts the limit.
+    ///
+    /// An ending needs no request. To find it, the pipeline is read one value ahead of demand.
+    pub fn request(&self, values: u64) {
+        self.demand.request(values);
+    }
+
+    /// Cancels the pipeline. No further callback starts.
+    pub fn cancel(&self) {
+        self.task.dispose();
+    }
+}
+
+#[track_caller]
+pub(crate) fn subscribe<P: Publisher>(
+    pipeline: Pipeline<P::Item, P>,
+    subscriber: Subscriber<P::Item>,
+) -> Disposable {
+    let site = Location::caller();
+    let context = subscriber.context.unwrap_or_else(Context::current);
+    context.sync_scope(|| {
+        let home = match Home::find() {
+            Ok(home) => home,
+            Err(error) => {
+                subscriber.endings.end(Err(error));
+                return Disposable::finished();
+            }
+        };
+        let demand = Arc::<Demand>::default();
+        let pipeline = pipeline.lift(|upstream| {
+            let (on_next, demand) = (subscriber.on_next, Arc::clone(&demand));
+            Ok(Deliver {
+                upstream,
+                on_next,
+                demand,
+            })
+        });
+        let venue = Venue::Home(home.runtime.clone());
+        let (mut recipe, mut running) = (Some((pipeline, home)), None);
+        let poll: Poller = Box::new(move |cx| {
+            if let Some((pipeline, home)) = recipe.take() {
+                running = Some(pipeline.start(Ok(home)));
+            }
+            running
+                .as_mut()
+                .map_or(Poll::Pending, |running| running.poll(cx))
+        });
+        let reader = Reader {
+            endings: Mutex::new(subscriber.endings),
+            demand: Arc::clone(&demand),
+        };
+        let task = Task::new(reader, poll, venue, site);
+        let disposable = Disposable::owning(&task);
+        match subscriber.on_subscribe {
+            Some(on_subscribe) => {
+                let subscription = Subscription {
+                    demand,
+                    task: disposable.clone(),
+                };
+                if let Err(panic) = crate::error::catch(|| on_subscribe(subscription)) {
+                    task.fail(panic);
+                }
+            }
+            None => demand.request(u64::MAX),
+        }
+        task.run_here();
+        disposable
+    })
+}
+
+type Poller = Box<dyn FnMut(&mut task::Context<'_>) -> Poll<Next<Infallible>> + Send>;
+
+/// The task that waits for a subscription's ending.
+struct Reader {
+    endings: Mutex<Endings>,
+    demand: Arc<Demand>,
+}
+
+impl Reader {
+    fn take_endings(&self) -> Endings {
+        std::mem::take(&mut self.endings.lock())
+    }
+}
+
+impl Work for Reader {
+    type State = Poller;
+    type Output = ();
+
+    fn poll(
+        task: &Task<Self>,
+        poll: &mut Poller,
+        cx: &mut task::Context<'_>,
+    ) -> Poll<Result<(), Error>> {
+        // Called here and not from `finish`, so that the callbacks have the context.
+        let ending = ready!(poll(cx)).transpose().map(drop);
+        task.work.take_endings().end(ending);
+        Poll::Ready(Ok(()))
+    }
+
+    fn finish(task: &Task<Self>, outcome: Result<(), Error>) {
+        task.work.take_endings().end(outcome);
+    }
+
+    fn stopped(&self, cancelled: bool) {
+        self.demand.cancel();
+        if cancelled {
+            hooks::contain(|| drop(self.take_endings()));
+        }
+    }
+}
+
+impl Endings {
+    fn end(self, ending: Result<(), Error>) {
+        hooks::contain(|| match (ending, self.on_error) {
+            (Ok(()), _) => self.on_complete.map_or((), |on_complete| on_complete()),
+            (Err(error), Some(on_error)) => on_error(error),
+            (Err(error), None) => hooks::error_dropped(error),
+        });
+    }
+}

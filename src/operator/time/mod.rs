@@ -1,0 +1,9 @@
+//! Operators with a timer, which belongs to the pipeline's home.
+
+mod delay;
+mod interval;
+mod timeout;
+
+pub(crate) use delay::{Delay, sleep};
+pub(crate) use interval::Interval;
+pub(crate) use timeout::Timeout;

@@ -1,0 +1,91 @@
+//! Keeping Tokio's paused clock still while a job runs on another thread.
+//!
+//! A paused runtime jumps to its next timer whenever it is idle, so every timeout would beat every
+//! job. An unfinished `spawn_blocking` is the one thing that stops it.
+
+#[cfg(feature = "test-util")]
+pub(super) use enabled::ClockHold;
+
+#[cfg(not(feature = "test-util"))]
+#[derive(Debug)]
+pub(super) struct ClockHold;
+
+#[cfg(not(feature = "test-util"))]
+impl ClockHold {
+    pub(super) fn new(_home: Option<&tokio::runtime::Handle>) -> Self {
+        Self
+    }
+
+    pub(super) fn hold(&mut self) {}
+
+    pub(super) fn release(&mut self) -> Option<()> {
+        None
+    }
+}
+
+#[cfg(feature = "test-util")]
+mod enabled {
+    use std::sync::{Arc, Weak, mpsc};
+
+    use tokio::runtime::{Handle, Id, RuntimeFlavor};
+    use tokio::time::Instant;
+
+    use crate::sync::Mutex;
+
+    /// Dropping it ends the `spawn_blocking` call. All jobs of one runtime share it.
+    type Anchor = mpsc::Sender<()>;
+
+    static ANCHORS: Mutex<Vec<(Id, Weak<Anchor>)>> = Mutex::new(Vec::new());
+
+    #[derive(Debug)]
+    pub(in crate::scheduler) struct ClockHold {
+        paused: Option<Handle>,
+        anchor: Option<Arc<Anchor>>,
+    }
+
+    impl ClockHold {
+        /// For a task that belongs to `home`, or else to the current runtime.
+        pub(in crate::scheduler) fn new(home: Option<&Handle>) -> Self {
+            let paused = match home {
+                Some(home) => is_paused(home).then(|| home.clone()),
+                None => Handle::try_current().ok().filter(is_paused),
+            };
+            Self {
+                paused,
+                anchor: None,
+            }
+        }
+
+        pub(in crate::scheduler) fn hold(&mut self) {
+            if let (Some(runtime), None) = (&self.paused, &self.anchor) {
+                self.anchor = Some(anchor(runtime));
+            }
+        }
+
+        /// The clock is free once the result is dropped.
+        pub(in crate::scheduler) fn release(&mut self) -> Option<Arc<Anchor>> {
+            self.anchor.take()
+        }
+    }
+
+    fn is_paused(runtime: &Handle) -> bool {
+        runtime.runtime_flavor() == RuntimeFlavor::CurrentThread && {
+            let _entered = runtime.enter();
+            Instant::now() == Instant::now()
+        }
+    }
+
+    fn anchor(runtime: &Handle) -> Arc<Anchor> {
+        let mut anchors = ANCHORS.lock();
+        anchors.retain(|(_, anchor)| anchor.strong_count() > 0);
+        let mut ours = anchors.iter().filter(|(id, _)| *id == runtime.id());
+        ours.find_map(|(_, anchor)| anchor.upgrade())
+            .unwrap_or_else(|| {
+                let (sender, receiver) = mpsc::channel();
+                runtime.spawn_blocking(move || receiver.recv());
+                let anchor = Arc::new(sender);
+                anchors.push((runtime.id(), Arc::downgrade(&anchor)));
+                anchor
+            })
+    }
+}

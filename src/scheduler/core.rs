@@ -1,0 +1,275 @@
+//! What every scheduler shares: admission, and knowing what it holds.
+
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use crossbeam_utils::CachePadded;
+use crossbeam_utils::atomic::AtomicCell;
+use slab::Slab;
+use thread_local::ThreadLocal;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
+
+use super::executor::Runnable;
+use super::load::Load;
+use super::timer::Clock;
+use super::{Executor, Scheduler, Site, Stats};
+use crate::sync::Mutex;
+use crate::{Error, ErrorKind};
+
+/// Cancelled jobs that may linger in a queue, beyond one for each live job.
+const SWEEP_SLACK: usize = 1024;
+
+/// How a scheduler treats more work than it has threads for.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Limits {
+    pub(super) max_queued: usize,
+    pub(super) max_queue_wait: Option<Duration>,
+    pub(super) wait_for_room: bool,
+}
+
+pub(super) struct Core {
+    pub(super) name: String,
+    pub(super) executor: Box<dyn Executor>,
+    pub(super) limits: Limits,
+    pub(super) clock: Clock,
+    pub(super) threads: usize,
+    pub(super) load: Load,
+    /// New work is refused.
+    closed: AtomicBool,
+    /// Accepted work is cut short, too.
+    disposed: AtomicBool,
+    /// The scheduler is one of the shared ones, so `dispose` leaves it alone.
+    pub(super) shared: AtomicBool,
+    /// Cancelled on closing or dropping. It stops periodic tasks and waits for room.
+    pub(super) closing: CancellationToken,
+    /// Tasks that disposal could not reach through the queue. A plain job never gets here.
+    registry: Mutex<Slab<Weak<dyn Runnable>>>,
+    /// What each thread is running.
+    running: ThreadLocal<CachePadded<AtomicCell<Option<Site>>>>,
+    /// Jobs cancelled in the queue since it was last swept.
+    stale: AtomicUsize,
+    /// Running jobs that have given up their place while they wait for a reader.
+    pub(super) suspended: AtomicUsize,
+    delayed: Arc<Semaphore>,
+    producers: Arc<Semaphore>,
+    /// Threads that are blocked on work for this same scheduler. One is always left to do it.
+    self_blocked: Arc<Semaphore>,
+}
+
+impl Core {
+    pub(super) fn new(
+        name: String,
+        executor: Box<dyn Executor>,
+        limits: Limits,
+        clock: Clock,
+    ) -> Self {
+        let threads = executor.parallelism().max(1);
+        let capacity = limits.max_queued.saturating_add(threads);
+        let permits = |n: usize| Arc::new(Semaphore::new(n.min(Semaphore::MAX_PERMITS)));
+        Self {
+            name,
+            executor,
+            limits,
+            clock,
+            threads,
+            load: Load::new(capacity),
+            closed: AtomicBool::new(false),
+            disposed: AtomicBool::new(false),
+            shared: AtomicBool::new(false),
+            closing: CancellationToken::new(),
+            registry: Mutex::default(),
+            running: ThreadLocal::new(),
+            stale: AtomicUsize::new(0),
+            suspended: AtomicUsize::new(0),
+            delayed: permits(capacity),
+            producers: permits(threads),
+            self_blocked: permits(threads - 1),
+        }
+    }
+
+    pub(super) fn close(&self) {
+        self.closed.store(true, SeqCst);
+        self.closing.cancel();
+    }
+
+    pub(super) fn mark_disposed(&self) {
+        self.close();
+        self.disposed.store(true, SeqCst);
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.closed.load(SeqCst)
+    }
+
+    pub(super) fn is_disposed(&self) -> bool {
+        self.disposed.load(SeqCst)
+    }
+
+    pub(super) fn ensure_open(&self) -> Result<(), Error> {
+        if self.is_closed() {
+            return Err(self.disposed_error());
+        }
+        Ok(())
+    }
+
+    /// Uncounts a job that was cancelled in the queue, where its empty shell remains.
+    pub(super) fn abandon(&self) {
+        self.load.leave();
+        if self.stale.fetch_add(1, Relaxed) >= SWEEP_SLACK + self.load.get() {
+            self.stale.store(0, Relaxed);
+            self.executor.sweep();
+        }
+    }
+
+    /// Whether some job has no thread.
+    pub(super) fn is_crowded(&self) -> bool {
+        self.load.get() > self.threads
+    }
+
+    pub(super) fn register(&self, task: Weak<dyn Runnable>) -> usize {
+        self.registry.lock().insert(task)
+    }
+
+    pub(super) fn unregister(&self, key: usize) {
+        self.registry.lock().remove(key);
+        self.load.notify();
+    }
+
+    pub(super) fn registered(&self) -> Vec<Arc<dyn Runnable>> {
+        let registry = self.registry.lock();
+        registry
+            .iter()
+            .filter_map(|(_, task)| task.upgrade())
+            .collect()
+    }
+
+    pub(super) fn is_idle(&self) -> bool {
+        // Under the lock, since a task registers before it stops being counted.
+        let registry = self.registry.lock();
+        registry.is_empty() && self.load.get() == 0
+    }
+
+    /// Runs `f`, which does not unwind, as the job from `site`.
+    pub(super) fn run_as<R>(&self, site: Site, f: impl FnOnce() -> R) -> R {
+        let slot = self.running.get_or_default();
+        let outer = slot.swap(Some(site));
+        let output = f();
+        slot.store(outer);
+        output
+    }
+
+    pub(super) fn running_sites(&self) -> impl Iterator<Item = Site> {
+        self.running.iter().filter_map(|slot| slot.load())
+    }
+
+    /// Takes a place among the delayed and periodic tasks.
+    pub(super) fn reserve_delayed(&self) -> Result<OwnedSemaphorePermit, Error> {
+        self.ensure_open()?;
+        let permit = Arc::clone(&self.delayed).try_acquire_owned();
+        permit.map_err(|_| self.rejected("has too many delayed tasks (see max_queued)"))
+    }
+
+    pub(super) fn stats(&self) -> Stats {
+        let threads = self.executor.threads();
+        let live = threads.created.saturating_sub(threads.retired) as usize;
+        let accepted = self.load.get() + self.suspended.load(Relaxed);
+        let busy = self.running_sites().count();
+        Stats {
+            live,
+            busy,
+            idle: live.saturating_sub(busy),
+            queued: accepted.saturating_sub(busy),
+            created: threads.created,
+            retired: threads.retired,
+        }
+    }
+
+    #[cold]
+    pub(super) fn disposed_error(&self) -> Error {
+        let message = format_args!("scheduler {:?} is disposed", self.name);
+        Error::of(ErrorKind::Disposed, message)
+    }
+
+    #[cold]
+    pub(super) fn full_error(&self) -> Error {
+        let limit = self.limits.max_queued;
+        self.rejected(&format!("is full (max_queued is {limit})"))
+    }
+
+    #[cold]
+    pub(super) fn rejected(&self, why: &str) -> Error {
+        let message = format_args!("scheduler {:?} {why}", self.name);
+        Error::of(ErrorKind::Rejected, message)
+    }
+}
+
+impl Drop for Core {
+    // Every task holds the scheduler, so by now all accepted work has finished.
+    fn drop(&mut self) {
+        self.closing.cancel();
+        self.executor.shutdown();
+    }
+}
+
+impl Scheduler {
+    /// Identifies the scheduler while it lives.
+    pub(crate) fn id(&self) -> usize {
+        Arc::as_ptr(&self.core).addr()
+    }
+
+    /// Takes a place among the producers that may hold a thread while they wait for a reader.
+    pub(crate) fn reserve_producer(
+        &self,
+    ) -> impl Future<Output = Result<OwnedSemaphorePermit, Error>> + use<> {
+        let core = Arc::clone(&self.core);
+        async move {
+            core.ensure_open()?;
+            if !core.executor.can_wait() {
+                let why = "shares its thread with the reader, so it cannot run Flux::blocking";
+                return Err(Error::invalid(format_args!(
+                    "scheduler {:?} {why}",
+                    core.name
+                )));
+            }
+            if let Ok(permit) = Arc::clone(&core.producers).try_acquire_owned() {
+                return Ok(permit);
+            }
+            if !core.limits.wait_for_room {
+                return Err(core.rejected("already has a blocking producer for each thread"));
+            }
+            let permit = core.wait_for(Arc::clone(&core.producers).acquire_owned());
+            permit.await?.map_err(|_| core.disposed_error())
+        }
+    }
+
+    /// Lets one of this scheduler's threads block on other work for this scheduler.
+    pub(crate) fn reserve_self_block(&self) -> Result<OwnedSemaphorePermit, Error> {
+        let permit = Arc::clone(&self.core.self_blocked).try_acquire_owned();
+        let why = "would deadlock: every thread would be in block(), waiting for this scheduler";
+        permit.map_err(|_| self.core.rejected(why))
+    }
+}
+
+impl Core {
+    /// Waits for `room`, unless the scheduler closes or `max_queue_wait` passes first.
+    pub(super) async fn wait_for<F: Future>(&self, room: F) -> Result<F::Output, Error> {
+        let room = self.closing.run_until_cancelled(room);
+        let room = match self.limits.max_queue_wait {
+            Some(limit) => {
+                let room = self.clock.timeout(limit, room)?.await;
+                room.map_err(|_| self.waited_error())?
+            }
+            None => room.await,
+        };
+        room.ok_or_else(|| self.disposed_error())
+    }
+
+    #[cold]
+    pub(super) fn waited_error(&self) -> Error {
+        let limit = self.limits.max_queue_wait.unwrap_or_default();
+        self.rejected(&format!("had no thread within max_queue_wait ({limit:?})"))
+    }
+}

@@ -1,0 +1,121 @@
+//! Shutting a scheduler down.
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::atomic::Ordering::SeqCst;
+use std::time::Duration;
+
+use super::Scheduler;
+use super::timer::Clock;
+
+/// What a disposal cut short.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DisposeReport {
+    /// Where each job that was still running came from. Those closures run on until they return.
+    pub running: Vec<&'static Location<'static>>,
+    /// How many queued or delayed tasks, and waiting stages, were cancelled.
+    pub cancelled: usize,
+}
+
+impl DisposeReport {
+    /// Whether all accepted work finished.
+    pub fn is_clean(&self) -> bool {
+        self.running.is_empty() && self.cancelled == 0
+    }
+
+    pub(super) fn add(&mut self, other: Self) {
+        self.running.extend(other.running);
+        self.cancelled += other.cancelled;
+    }
+}
+
+impl fmt::Display for DisposeReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_clean() {
+            return f.write_str("all work finished");
+        }
+        write!(
+            f,
+            "{} cancelled, {} still running",
+            self.cancelled,
+            self.running.len()
+        )?;
+        self.running
+            .iter()
+            .try_for_each(|site| write!(f, ", from {site}"))
+    }
+}
+
+impl Scheduler {
+    /// Refuses new work and cancels what has not finished, without waiting.
+    ///
+    /// Pipelines on this scheduler fail with `Disposed`. A running closure is not interrupted, but
+    /// sees its token cancelled. On a shared scheduler this does nothing.
+    pub fn dispose(&self) {
+        if !self.is_shared() {
+            self.cut_short();
+        }
+    }
+
+    /// Refuses new work, waits up to `limit` for accepted work, and then [disposes](Self::dispose).
+    ///
+    /// Queued and delayed tasks and started pipelines go on meanwhile; periodic tasks stop. The
+    /// limit is in real time. On a shared scheduler this does nothing.
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use tokio_flux::schedulers;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), tokio_flux::Error> {
+    /// let pool = schedulers::new_bounded_elastic("pool").build()?;
+    /// pool.schedule_after(Duration::from_secs(3600), || println!("too late"))?;
+    /// let report = pool.dispose_gracefully(Duration::from_millis(10)).await;
+    /// assert_eq!(report.cancelled, 1);
+    /// # Ok(()) }
+    /// ```
+    pub fn dispose_gracefully(
+        &self,
+        limit: Duration,
+    ) -> impl Future<Output = DisposeReport> + Send + use<> {
+        let scheduler = self.clone();
+        async move {
+            if scheduler.is_shared() {
+                return DisposeReport::default();
+            }
+            scheduler.core.close();
+            scheduler.drain(limit).await;
+            scheduler.cut_short()
+        }
+    }
+
+    /// Whether the scheduler has begun to refuse new work.
+    pub fn is_disposed(&self) -> bool {
+        self.core.is_closed()
+    }
+
+    fn is_shared(&self) -> bool {
+        self.core.shared.load(SeqCst)
+    }
+
+    pub(super) async fn drain(&self, limit: Duration) {
+        let idle = self.core.load.until(|| self.core.is_idle());
+        if let Ok(idle) = Clock::Background.timeout(limit, idle) {
+            let _ = idle.await;
+        }
+    }
+
+    pub(super) fn cut_short(&self) -> DisposeReport {
+        let core = &self.core;
+        let (running, queued) = (core.running_sites().collect(), core.stats().queued);
+        core.mark_disposed();
+        let tasks = core.registered().into_iter();
+        let waiting = tasks.map(|task| usize::from(task.abort())).sum::<usize>();
+        core.executor.sweep();
+        core.executor.shutdown();
+        DisposeReport {
+            running,
+            cancelled: queued + waiting,
+        }
+    }
+}

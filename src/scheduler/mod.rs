@@ -1,0 +1,152 @@
+//! Schedulers: where work runs. This layer knows nothing of Flux or Mono.
+//!
+//! A [`Scheduler`] admits, counts and disposes of work, in the same way for every kind. Its
+//! [`Executor`] only finds threads for the jobs that it is given.
+
+pub(crate) mod builder;
+mod clock_hold;
+mod core;
+pub(crate) mod current;
+mod direct;
+mod disposable;
+mod dispose;
+mod executor;
+mod load;
+mod pacer;
+pub(crate) mod park;
+mod periodic;
+mod pool;
+pub(crate) mod shared;
+mod spin;
+mod stats;
+mod task;
+mod threads;
+pub(crate) mod timer;
+mod worker;
+
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use self::core::Core;
+pub use self::disposable::Disposable;
+pub use self::dispose::DisposeReport;
+pub use self::executor::{Executor, Job};
+pub(crate) use self::pacer::Pacer;
+pub(crate) use self::spin::Spin;
+pub use self::stats::{Stats, ThreadCounts};
+pub(crate) use self::task::{Task, Venue, Work};
+pub use self::worker::Worker;
+use crate::Error;
+
+/// The line of users' code that asked for a piece of work.
+pub(crate) type Site = &'static Location<'static>;
+
+/// A cheap, cloneable handle to a set of threads. See [`schedulers`](crate::schedulers).
+///
+/// Dropping the last handle lets accepted work finish, stops periodic tasks and ends the threads.
+/// It never blocks, and is safe on any thread.
+///
+/// ```
+/// use tokio_flux::schedulers;
+///
+/// let disk = schedulers::new_bounded_elastic("disk").max_threads(8).build()?;
+/// let (sender, receiver) = std::sync::mpsc::channel();
+/// disk.schedule(move || sender.send(std::thread::current()).unwrap())?;
+/// assert_eq!(receiver.recv()?.name(), Some("disk-1"));
+/// # Ok::<_, tokio_flux::BoxError>(())
+/// ```
+#[derive(Clone)]
+pub struct Scheduler {
+    core: Arc<Core>,
+}
+
+impl Scheduler {
+    /// Runs `task` as soon as a thread is free.
+    ///
+    /// A panic in it goes to [`on_handle_error`](crate::schedulers::on_handle_error).
+    ///
+    /// # Errors
+    ///
+    /// `Rejected` if the queue is full, and `Disposed` if the scheduler is.
+    #[track_caller]
+    pub fn schedule(&self, task: impl FnOnce() + Send + 'static) -> Result<Disposable, Error> {
+        self.schedule_after(Duration::ZERO, task)
+    }
+
+    /// Runs `task` after `delay`. It holds no thread meanwhile.
+    ///
+    /// # Errors
+    ///
+    /// As for [`schedule`](Self::schedule). Delayed tasks have a limit of their own, as large as
+    /// the queue's, and are not refused when they fall due. `immediate` rejects any delay.
+    #[track_caller]
+    pub fn schedule_after(
+        &self,
+        delay: Duration,
+        task: impl FnOnce() + Send + 'static,
+    ) -> Result<Disposable, Error> {
+        direct::schedule(self, None, delay, task, Location::caller())
+    }
+
+    /// Runs `task` after `first_delay`, and then once each `period`.
+    ///
+    /// The task never overlaps itself, skips the ticks that it missed, and survives a panic. It
+    /// stops when it or the scheduler is disposed, or the scheduler's last handle is dropped.
+    ///
+    /// # Errors
+    ///
+    /// As for [`schedule_after`](Self::schedule_after), and `Invalid` for a zero period.
+    #[track_caller]
+    pub fn schedule_periodically(
+        &self,
+        first_delay: Duration,
+        period: Duration,
+        task: impl FnMut() + Send + 'static,
+    ) -> Result<Disposable, Error> {
+        periodic::schedule(self, None, first_delay, period, task, Location::caller())
+    }
+
+    /// Makes a [`Worker`], which runs its tasks on this scheduler one at a time and in order.
+    pub fn create_worker(&self) -> Worker {
+        Worker::new(self.clone())
+    }
+
+    /// The time on the clock that this scheduler's delays follow.
+    pub fn now(&self) -> Instant {
+        self.core.clock.now()
+    }
+
+    /// The name, which its threads carry as `name-N`.
+    pub fn name(&self) -> &str {
+        &self.core.name
+    }
+
+    /// Reads the thread and queue counts.
+    pub fn stats(&self) -> Stats {
+        self.core.stats()
+    }
+
+    pub(crate) fn is_immediate(&self) -> bool {
+        matches!(self.core.clock, timer::Clock::None)
+    }
+
+    pub(crate) fn runtime(&self) -> Option<&tokio::runtime::Handle> {
+        self.core.executor.runtime()
+    }
+}
+
+impl From<&Self> for Scheduler {
+    fn from(scheduler: &Self) -> Self {
+        scheduler.clone()
+    }
+}
+
+impl fmt::Debug for Scheduler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Scheduler").field(&self.name()).finish()
+    }
+}

@@ -1,0 +1,152 @@
+//! The executor of `elastic` and `bounded_elastic`: each loop is one `spawn_blocking` call.
+
+use std::pin::Pin;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Weak};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use tokio::runtime::{self, Handle};
+
+use super::{Host, Loop, Pool, Recruit, Sleeper};
+use crate::error::catch;
+use crate::scheduler::threads::{OwnedRuntime, Threads};
+use crate::scheduler::{Executor, Job, ThreadCounts, park, timer};
+use crate::sync::Mutex;
+use crate::{Error, ErrorKind};
+
+/// How often to ask again for a thread that has not come.
+const RETRY: Duration = Duration::from_millis(100);
+
+pub(in crate::scheduler) struct Elastic {
+    pool: Arc<Pool>,
+    threads: Arc<Threads>,
+    runtime: Mutex<Option<OwnedRuntime>>,
+}
+
+impl Elastic {
+    pub(in crate::scheduler) fn new(
+        threads: Arc<Threads>,
+        max_threads: usize,
+        ttl: Duration,
+    ) -> Result<Self, Error> {
+        let background = timer::background()?;
+        let runtime = threads.build(
+            runtime::Builder::new_current_thread()
+                // The pool keeps the limit and the TTL; Tokio's own must stay out of the way.
+                .max_blocking_threads(usize::MAX / 2)
+                .thread_keep_alive(Duration::ZERO),
+        )?;
+        let host = BlockingThreads {
+            runtime: runtime.handle().clone(),
+            background,
+            ttl,
+            watching: Arc::default(),
+        };
+        Ok(Self {
+            pool: Pool::new(max_threads, host),
+            threads,
+            runtime: Mutex::new(Some(runtime)),
+        })
+    }
+}
+
+impl Executor for Elastic {
+    fn execute(&self, job: Job) {
+        self.pool.submit(job);
+    }
+
+    fn parallelism(&self) -> usize {
+        self.pool.permits
+    }
+
+    fn sweep(&self) {
+        self.pool.queue.sweep();
+    }
+
+    fn shutdown(&self) {
+        self.pool.close();
+        let runtime = self.runtime.lock().take();
+        drop(runtime);
+    }
+
+    fn threads(&self) -> ThreadCounts {
+        self.threads.counts()
+    }
+
+    fn wait(&self, event: Pin<&mut dyn Future<Output = ()>>) {
+        self.pool.lend_permit(|| park::block_on(event));
+    }
+}
+
+struct BlockingThreads {
+    runtime: Handle,
+    background: &'static Handle,
+    ttl: Duration,
+    watching: Arc<AtomicBool>,
+}
+
+impl Host for BlockingThreads {
+    fn start_loop(&self, recruit: Recruit) {
+        let pool = recruit.0.as_ref().map(Arc::downgrade).unwrap_or_default();
+        // Shared, since Tokio keeps the closure even when it panics for want of a thread.
+        let recruit = Arc::new(Mutex::new(Some(recruit)));
+        let (claim, background, ttl) = (Arc::clone(&recruit), self.background, self.ttl);
+        let run = move || {
+            let recruit = claim.lock().take();
+            let _entered = background.enter();
+            if let Some(recruit) = recruit {
+                drain(recruit.arrive(), ttl);
+            }
+        };
+        if let Err(panic) = catch(|| self.runtime.spawn_blocking(run)) {
+            let why = Error::caused_by(ErrorKind::Rejected, "the OS refused a thread", panic);
+            let recruit = recruit.lock().take();
+            if let Some(mut recruit) = recruit {
+                recruit.give_up(Some(&why));
+            }
+        }
+        if !self.watching.swap(true, SeqCst) {
+            background.spawn(watch(pool, Arc::clone(&self.watching)));
+        }
+    }
+}
+
+/// When the OS refuses a thread and others exist, Tokio queues the request and never tries again.
+async fn watch(pool: Weak<Pool>, watching: Arc<AtomicBool>) {
+    tokio::time::sleep(RETRY).await;
+    watching.store(false, SeqCst);
+    if let Some(pool) = pool.upgrade() {
+        let mut crew = pool.crew.lock();
+        crew.starting = false;
+        pool.settle(crew);
+    }
+}
+
+fn drain(mut this: Loop, ttl: Duration) {
+    let sleeper = Sleeper::new();
+    loop {
+        while let Some(job) = this.next_job() {
+            job.run();
+        }
+        this.rest(Some(&sleeper));
+        if !sleep(&this.pool, &sleeper, ttl) {
+            return;
+        }
+        this.resume();
+    }
+}
+
+/// Returns whether the loop was given a permit before its TTL passed or the pool closed.
+fn sleep(pool: &Pool, sleeper: &Arc<Sleeper>, ttl: Duration) -> bool {
+    let since = Instant::now();
+    while !sleeper.take_grant() {
+        let left = ttl.saturating_sub(since.elapsed());
+        if left.is_zero() || pool.closed.load(SeqCst) {
+            return !pool.withdraw(sleeper);
+        }
+        thread::park_timeout(left);
+    }
+    true
+}

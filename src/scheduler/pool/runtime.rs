@@ -1,0 +1,150 @@
+//! The executor of `parallel`, `single` and `from_handle`: each loop is one Tokio task.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::thread;
+use std::time::Instant;
+
+use tokio::runtime::{self, Handle, RuntimeFlavor};
+use tokio::sync::oneshot;
+use tokio::task;
+
+use super::{Host, Loop, Pool, Recruit, Sleeper};
+use crate::Error;
+use crate::scheduler::current::is_tokio_worker;
+use crate::scheduler::pacer::SLICE;
+use crate::scheduler::threads::Threads;
+use crate::scheduler::{Executor, Job, ThreadCounts, park};
+use crate::sync::Mutex;
+
+pub(in crate::scheduler) struct OnRuntime {
+    pool: Arc<Pool>,
+    handle: Handle,
+    /// `None` if the runtime is the user's.
+    threads: Option<Arc<Threads>>,
+    /// Dropping it stops a runtime of our own.
+    owner: Mutex<Option<Box<dyn Send>>>,
+}
+
+impl OnRuntime {
+    pub(in crate::scheduler) fn parallel(threads: Arc<Threads>, n: usize) -> Result<Self, Error> {
+        let mut builder = runtime::Builder::new_multi_thread();
+        let runtime = threads.build(builder.worker_threads(n).enable_all())?;
+        let handle = runtime.handle().clone();
+        Ok(Self::new(handle, Some(threads), runtime))
+    }
+
+    pub(in crate::scheduler) fn single(threads: Arc<Threads>) -> Result<Self, Error> {
+        let runtime = threads.build(runtime::Builder::new_current_thread().enable_all())?;
+        let handle = runtime.handle().clone();
+        let (stop, stopped) = oneshot::channel::<()>();
+        // The thread owns the runtime, so that its tasks are dropped there.
+        threads.spawn(move || runtime.drive(stopped))?;
+        Ok(Self::new(handle, Some(threads), stop))
+    }
+
+    pub(in crate::scheduler) fn borrowed(handle: Handle) -> Self {
+        Self::new(handle, None, ())
+    }
+
+    fn new(handle: Handle, threads: Option<Arc<Threads>>, owner: impl Send + 'static) -> Self {
+        Self {
+            pool: Pool::new(handle.metrics().num_workers(), handle.clone()),
+            handle,
+            threads,
+            owner: Mutex::new(Some(Box::new(owner))),
+        }
+    }
+
+    fn has_one_thread(&self) -> bool {
+        self.handle.runtime_flavor() == RuntimeFlavor::CurrentThread
+    }
+
+    /// No other thread can take the waiting job's place, so its own runs the queue meanwhile.
+    fn stand_in(&self, event: Pin<&mut dyn Future<Output = ()>>) {
+        let sleeper = Sleeper::new();
+        let mut this = Loop::new(Arc::clone(&self.pool), false);
+        this.has_permit = true;
+        park::block_on_with(event, || {
+            if sleeper.take_grant() {
+                this.resume();
+            }
+            if !this.has_permit {
+                return thread::park();
+            }
+            match this.next_job() {
+                Some(job) => job.run(),
+                None => this.rest(Some(&sleeper)),
+            }
+        });
+        if !this.has_permit && !self.pool.withdraw(&sleeper) {
+            this.resume();
+        }
+        drop(this);
+        self.pool.regain_permit();
+    }
+}
+
+impl Executor for OnRuntime {
+    fn execute(&self, job: Job) {
+        self.pool.submit(job);
+    }
+
+    fn parallelism(&self) -> usize {
+        self.pool.permits
+    }
+
+    fn sweep(&self) {
+        self.pool.queue.sweep();
+    }
+
+    fn shutdown(&self) {
+        let owner = self.owner.lock().take();
+        drop(owner);
+    }
+
+    fn threads(&self) -> ThreadCounts {
+        let workers = ThreadCounts {
+            created: self.pool.permits as u64,
+            retired: 0,
+        };
+        self.threads.as_ref().map_or(workers, |own| own.counts())
+    }
+
+    fn runtime(&self) -> Option<&Handle> {
+        Some(&self.handle)
+    }
+
+    fn can_wait(&self) -> bool {
+        self.threads.is_some() || !self.has_one_thread()
+    }
+
+    fn wait(&self, event: Pin<&mut dyn Future<Output = ()>>) {
+        if self.has_one_thread() {
+            return self.stand_in(event);
+        }
+        task::block_in_place(|| self.pool.lend_permit(|| park::block_on(event)));
+    }
+}
+
+impl Host for Handle {
+    fn start_loop(&self, recruit: Recruit) {
+        self.spawn(async { drain(recruit.arrive()).await });
+        if is_tokio_worker() {
+            // A task spawned by a worker waits in a slot that no other worker can steal from, for as
+            // long as the present job runs. A second task pushes it out into the open.
+            self.spawn(async {});
+        }
+    }
+}
+
+async fn drain(mut this: Loop) {
+    let mut since = Instant::now();
+    while let Some(job) = this.next_job() {
+        job.run();
+        if since.elapsed() >= SLICE || !task::coop::has_budget_remaining() {
+            task::yield_now().await;
+            since = Instant::now();
+        }
+    }
+}

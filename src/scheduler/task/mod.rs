@@ -1,0 +1,250 @@
+//! A piece of work with a place to run. Closures, stages and subscriptions are all tasks.
+//!
+//! # Protocol
+//!
+//! ```text
+//! Dormant ─wake─► (Waiting ─release─►) Queued ─run─► Running ─► Done
+//!                                        ▲              │
+//!                                        └─wake─ Parked ◄┘
+//! ```
+//!
+//! One lock guards the phase, and is never held while users' code runs or a job is handed over.
+//! A task is counted in its scheduler's load exactly while it is `Queued` or `Running`, and has at
+//! most one job in existence. Only the first wake can be refused.
+//!
+//! No wake-up is lost: one that finds the task `Running` sets `woken`, which the runner reads under
+//! the lock that it parks under. `stop` sets `stopped` under that lock too, so either the runner
+//! sees it, or `stop` finds the task idle and ends it.
+
+mod admit;
+mod run;
+mod stop;
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, MutexGuard};
+use std::task::{Context, Poll, Waker};
+
+use futures::task::ArcWake;
+use tokio::runtime::Handle;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::clock_hold::ClockHold;
+use super::core::Core;
+use super::current::Current;
+use super::executor::Runnable;
+use super::worker::Line;
+use super::{Job, Scheduler, Site};
+use crate::Error;
+use crate::context::Ambient;
+use crate::sync::Mutex;
+
+/// What a task does. `self` is the part that other threads can reach.
+pub(crate) trait Work: Send + Sync + Sized + 'static {
+    /// The part that only the running thread touches.
+    type State: Send;
+    type Output;
+
+    fn poll(
+        task: &Task<Self>,
+        state: &mut Self::State,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Self::Output, Error>>;
+
+    /// Receives the outcome, at most once. A task that was cancelled may have none.
+    fn finish(task: &Task<Self>, outcome: Result<Self::Output, Error>);
+
+    /// The task has been `cancelled`, or else failed from outside. It may still be running.
+    fn stopped(&self, _cancelled: bool) {}
+
+    /// A run has ended in `Pending`.
+    fn paused(_task: &Arc<Task<Self>>) {}
+}
+
+/// Where a task runs.
+pub(crate) enum Venue {
+    /// On a pipeline's home runtime.
+    Home(Handle),
+    /// On a scheduler, for a pipeline with this home.
+    Stage(Scheduler, Handle),
+    /// On a scheduler, for no pipeline, and perhaps in a worker's line.
+    Direct(Scheduler, Option<Arc<Line>>),
+}
+
+impl Venue {
+    pub(super) fn core(&self) -> Option<&Arc<Core>> {
+        match self {
+            Self::Home(_) => None,
+            Self::Stage(scheduler, _) | Self::Direct(scheduler, _) => Some(&scheduler.core),
+        }
+    }
+
+    fn home(&self) -> Option<&Handle> {
+        match self {
+            Self::Home(home) | Self::Stage(_, home) => Some(home),
+            Self::Direct(..) => None,
+        }
+    }
+
+    fn execute(&self, job: Job) {
+        match self {
+            Self::Home(home) => drop(home.spawn(async { Current::Home.run(|| job.run()) })),
+            Self::Direct(_, Some(line)) => line.push(job),
+            Self::Stage(scheduler, _) | Self::Direct(scheduler, None) => {
+                scheduler.core.executor.execute(job);
+            }
+        }
+    }
+}
+
+pub(crate) struct Task<W: Work> {
+    inner: Mutex<Inner<W::State>>,
+    stopped: AtomicBool,
+    pub(super) venue: Venue,
+    site: Site,
+    pub(crate) work: W,
+}
+
+struct Inner<S> {
+    phase: Phase,
+    started: bool,
+    woken: bool,
+    /// The runner takes this out while it runs.
+    body: Option<Body<S>>,
+    /// The error that it was stopped with while running, for the runner to deliver.
+    verdict: Option<Error>,
+    /// Its place in the scheduler's registry.
+    key: Option<usize>,
+    /// The timer of its delay or of its wait in the queue.
+    alarm: Option<AbortOnDropHandle<()>>,
+    /// Set while the running task is blocked in [`Task::wait`].
+    sleeper: Option<Waker>,
+    clock: ClockHold,
+}
+
+struct Body<S> {
+    state: S,
+    ambient: Ambient,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    Dormant,
+    /// For its delay to pass, or for room in the queue.
+    Waiting,
+    Queued,
+    Running,
+    Parked,
+    Done,
+}
+
+type Locked<'a, W> = MutexGuard<'a, Inner<<W as Work>::State>>;
+
+impl<W: Work> Task<W> {
+    /// Makes a dormant task under the current context. Its first wake submits it.
+    pub(crate) fn new(work: W, state: W::State, venue: Venue, site: Site) -> Arc<Self> {
+        let ambient = Ambient::capture();
+        Arc::new(Self {
+            inner: Mutex::new(Inner {
+                phase: Phase::Dormant,
+                started: false,
+                woken: false,
+                body: Some(Body { state, ambient }),
+                verdict: None,
+                key: None,
+                alarm: None,
+                sleeper: None,
+                clock: ClockHold::new(venue.home()),
+            }),
+            stopped: AtomicBool::new(false),
+            venue,
+            site,
+            work,
+        })
+    }
+
+    pub(crate) fn notify(self: &Arc<Self>) {
+        let mut inner = self.inner.lock();
+        match inner.phase {
+            Phase::Dormant => self.admit(inner),
+            Phase::Parked => self.requeue(inner),
+            Phase::Running => {
+                inner.woken = true;
+                Self::rouse(inner);
+            }
+            Phase::Waiting | Phase::Queued | Phase::Done => {}
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+
+    pub(crate) fn is_done(&self) -> bool {
+        self.inner.lock().phase == Phase::Done
+    }
+
+    /// Counts and queues a task that cannot be refused.
+    fn requeue(self: &Arc<Self>, inner: Locked<'_, W>) {
+        if let Some(core) = self.venue.core() {
+            core.load.force_enter();
+        }
+        self.enqueue(inner);
+    }
+
+    /// Queues a task that is already counted.
+    fn enqueue(self: &Arc<Self>, mut inner: Locked<'_, W>) {
+        inner.phase = Phase::Queued;
+        if self.venue.core().is_some() {
+            inner.clock.hold();
+        }
+        drop(inner);
+        self.venue.execute(Job::new(self.clone()));
+        // Disposal sets its flag and then sweeps the queue: one of us sees the other.
+        self.stop_if_disposed();
+    }
+
+    /// Ends a [`Task::wait`], if the task is in one.
+    fn rouse(mut inner: Locked<'_, W>) {
+        if let Some(sleeper) = inner.sleeper.take() {
+            inner.clock.hold();
+            drop(inner);
+            sleeper.wake();
+        }
+    }
+
+    fn register(self: &Arc<Self>, inner: &mut Inner<W::State>) {
+        if let (Some(core), None) = (self.venue.core(), inner.key) {
+            inner.key = Some(core.register(Arc::<Self>::downgrade(self)));
+        }
+    }
+}
+
+impl<W: Work> ArcWake for Task<W> {
+    fn wake_by_ref(task: &Arc<Self>) {
+        task.notify();
+    }
+}
+
+impl<W: Work> Runnable for Task<W> {
+    fn run(self: Arc<Self>) {
+        self.run_queued();
+    }
+
+    fn discard(self: Arc<Self>, reason: Option<Error>) {
+        self.end_unrun(reason);
+    }
+
+    fn is_cancelled(&self) -> bool {
+        let disposed = self.venue.core().is_some_and(|core| core.is_disposed());
+        let inner = self.inner.lock();
+        inner.phase == Phase::Done || (disposed && !inner.started)
+    }
+
+    fn abort(self: Arc<Self>) -> bool {
+        let counted = matches!(self.inner.lock().phase, Phase::Queued | Phase::Running);
+        self.stop_if_disposed();
+        !counted
+    }
+}

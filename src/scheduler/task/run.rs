@@ -1,0 +1,155 @@
+//! A task's time on its thread.
+
+use std::future::poll_fn;
+use std::mem;
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll};
+
+use futures::task::waker_ref;
+
+use super::{Body, Locked, Phase, Task, Work};
+use crate::error::{Error, catch};
+use crate::hooks;
+use crate::scheduler::current::{Current, is_tokio_worker};
+
+/// `None` if the task was stopped before it had one.
+type Outcome<W> = Option<Result<<W as Work>::Output, Error>>;
+
+impl<W: Work> Task<W> {
+    pub(super) fn run_queued(self: &Arc<Self>) {
+        let mut inner = self.inner.lock();
+        if inner.phase != Phase::Queued {
+            return;
+        }
+        inner.phase = Phase::Running;
+        inner.started = true;
+        let (mut body, alarm) = (inner.body.take(), inner.alarm.take());
+        drop(inner);
+        drop(alarm);
+
+        loop {
+            self.stop_if_disposed();
+            if let Poll::Ready(outcome) = self.in_venue(|| self.step(&mut body)) {
+                return self.conclude(outcome);
+            }
+            let mut inner = self.inner.lock();
+            let woken = mem::take(&mut inner.woken);
+            let goes_on = self.is_stopped() || (woken && self.may_keep_thread());
+            if !goes_on {
+                inner.body = body;
+                return self.pause(inner, woken);
+            }
+        }
+    }
+
+    /// Blocks the running task until it is woken or stopped. Other jobs take its place meanwhile.
+    pub(crate) fn wait(&self) {
+        let core = self.venue.core().expect("only a scheduler's jobs wait");
+        core.suspended.fetch_add(1, Relaxed);
+        core.load.leave();
+        core.executor.wait(pin!(poll_fn(|cx| {
+            let mut inner = self.inner.lock();
+            if mem::take(&mut inner.woken) || self.is_stopped() {
+                core.load.force_enter();
+                core.suspended.fetch_sub(1, Relaxed);
+                return Poll::Ready(());
+            }
+            inner.sleeper = Some(cx.waker().clone());
+            inner.clock.release();
+            Poll::Pending
+        })));
+    }
+
+    fn in_venue<R>(&self, f: impl FnOnce() -> R) -> R {
+        let Some(core) = self.venue.core() else {
+            return f();
+        };
+        let foreign = self
+            .venue
+            .home()
+            .filter(|_| core.executor.runtime().is_none());
+        let _entered = foreign.map(|home| home.enter());
+        let current = Current::Scheduler(Arc::as_ptr(core).addr());
+        core.run_as(self.site, || current.run(f))
+    }
+
+    /// Polls the body once, and drops it if that was its end.
+    fn step(self: &Arc<Self>, body: &mut Option<Body<W::State>>) -> Poll<Outcome<W>> {
+        let outcome = match body {
+            Some(Body { state, ambient }) if !self.is_stopped() => {
+                let waker = waker_ref(self);
+                let poll = || W::poll(self, state, &mut Context::from_waker(&waker));
+                match catch(|| ambient.run(poll)) {
+                    Ok(Poll::Pending) => return Poll::Pending,
+                    Ok(Poll::Ready(outcome)) => Some(outcome),
+                    Err(panic) => Some(Err(panic)),
+                }
+            }
+            _ => None,
+        };
+        if let Some(body) = body.take() {
+            body.discard();
+        }
+        Poll::Ready(outcome)
+    }
+
+    /// A Tokio worker always gets its thread back, to poll its timers and other tasks.
+    fn may_keep_thread(&self) -> bool {
+        self.venue.core().is_some_and(|core| !core.is_crowded()) && !is_tokio_worker()
+    }
+
+    fn pause(self: &Arc<Self>, mut inner: Locked<'_, W>, woken: bool) {
+        if woken {
+            self.enqueue(inner);
+        } else {
+            inner.phase = Phase::Parked;
+            self.register(&mut inner);
+            let _clock = inner.clock.release();
+            if let Some(core) = self.venue.core() {
+                core.load.leave();
+            }
+            drop(inner);
+            // Disposal sets its flag and then reads the registry: one of us sees the other.
+            self.stop_if_disposed();
+        }
+        W::paused(self);
+    }
+
+    fn conclude(&self, outcome: Outcome<W>) {
+        let mut inner = self.inner.lock();
+        inner.phase = Phase::Done;
+        let (verdict, key, _clock) = (
+            inner.verdict.take(),
+            inner.key.take(),
+            inner.clock.release(),
+        );
+        drop(inner);
+        // Uncounted first, so that whoever hears the outcome finds room for the next job.
+        if let Some(core) = self.venue.core() {
+            core.load.leave();
+            if let Some(key) = key {
+                core.unregister(key);
+            }
+        }
+        match (verdict, outcome) {
+            (None, None) => {}
+            (None, Some(outcome)) => W::finish(self, outcome),
+            (Some(verdict), overruled) => {
+                match overruled {
+                    Some(Err(error)) => hooks::error_dropped(error),
+                    output => hooks::contain(|| drop(output)),
+                }
+                W::finish(self, Err(verdict));
+            }
+        }
+    }
+}
+
+impl<S> Body<S> {
+    pub(super) fn discard(self) {
+        let Self { state, mut ambient } = self;
+        hooks::contain(|| ambient.run(|| drop(state)));
+    }
+}

@@ -1,0 +1,107 @@
+//! Ending a task early.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Locked, Phase, Task, Venue, Work};
+use crate::{Error, ErrorKind, hooks};
+
+impl<W: Work> Task<W> {
+    /// Stops the task with no outcome.
+    pub(crate) fn cancel(self: &Arc<Self>) {
+        self.stop(self.inner.lock(), None);
+    }
+
+    /// Stops the task, with `error` as its outcome.
+    pub(crate) fn fail(self: &Arc<Self>, error: Error) {
+        self.stop(self.inner.lock(), Some(error));
+    }
+
+    /// Fails the task with the error that `find` gives, if any. No run overlaps the call to `find`.
+    pub(crate) fn fail_between_runs(self: &Arc<Self>, find: impl FnOnce() -> Option<Error>) {
+        let inner = self.inner.lock();
+        if matches!(inner.phase, Phase::Running | Phase::Done) || self.is_stopped() {
+            return;
+        }
+        if let Some(error) = find() {
+            self.stop(inner, Some(error));
+        }
+    }
+
+    pub(super) fn stop_if_disposed(self: &Arc<Self>) {
+        if self.venue.core().is_some_and(|core| core.is_disposed()) {
+            self.fail(self.disposed_error());
+        }
+    }
+
+    pub(super) fn stop(self: &Arc<Self>, mut inner: Locked<'_, W>, mut verdict: Option<Error>) {
+        if inner.phase == Phase::Done || self.stopped.swap(true, Relaxed) {
+            return;
+        }
+        // What has run on a scheduler may block when dropped, so it is dropped there.
+        let drops_there = inner.started && !matches!(self.venue, Venue::Home(_));
+        let cancelled = verdict.is_none();
+        match inner.phase {
+            Phase::Running => {
+                inner.verdict = verdict.take();
+                Self::rouse(inner);
+            }
+            Phase::Parked if drops_there => self.requeue(inner),
+            Phase::Queued if drops_there => drop(inner),
+            phase => {
+                self.end_here(inner);
+                if let (Phase::Queued, Some(core)) = (phase, self.venue.core()) {
+                    core.abandon();
+                }
+            }
+        }
+        self.work.stopped(cancelled);
+        if let Some(error) = verdict {
+            W::finish(self, Err(error));
+        }
+    }
+
+    /// Ends a task whose job has been dropped or rejected by the executor.
+    pub(super) fn end_unrun(&self, reason: Option<Error>) {
+        let inner = self.inner.lock();
+        if inner.phase != Phase::Queued {
+            return;
+        }
+        let was_stopped = self.stopped.swap(true, Relaxed);
+        self.end_here(inner);
+        if let Some(core) = self.venue.core() {
+            core.load.leave();
+        }
+        if !was_stopped {
+            self.work.stopped(false);
+            W::finish(self, Err(reason.unwrap_or_else(|| self.disposed_error())));
+        }
+    }
+
+    pub(super) fn disposed_error(&self) -> Error {
+        match self.venue.core() {
+            Some(core) => core.disposed_error(),
+            None => Error::of(
+                ErrorKind::Disposed,
+                "the pipeline's home runtime has shut down",
+            ),
+        }
+    }
+
+    /// Drops the body of a task that is not running, on this thread.
+    fn end_here(&self, mut inner: Locked<'_, W>) {
+        inner.phase = Phase::Done;
+        let (body, key) = (inner.body.take(), inner.key.take());
+        let _released = (inner.alarm.take(), inner.clock.release());
+        drop(inner);
+        hooks::contain(|| {
+            let _entered = self.venue.home().map(|home| home.enter());
+            if let Some(body) = body {
+                body.discard();
+            }
+        });
+        if let (Some(core), Some(key)) = (self.venue.core(), key) {
+            core.unregister(key);
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The clocks that delays follow.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use tokio::runtime::{self, Handle, Runtime};
+use tokio::time::{self, Instant, Interval, MissedTickBehavior, Timeout};
+
+use super::threads;
+use crate::error::catch;
+use crate::{Error, ErrorKind};
+
+/// Longer waits are cut to this, as Tokio does, so that no deadline overflows.
+const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
+
+/// Where a scheduler keeps its timers.
+#[derive(Debug)]
+pub(super) enum Clock {
+    /// On the [`background`] runtime, where no job can make them late.
+    Background,
+    /// On the user's runtime, whose clock may be paused.
+    Runtime(Handle),
+    /// Nowhere: `immediate` refuses delays.
+    None,
+}
+
+impl Clock {
+    pub(super) fn runtime(&self) -> Result<&Handle, Error> {
+        match self {
+            Self::Background => background(),
+            Self::Runtime(handle) => Ok(handle),
+            Self::None => Err(Error::of(
+                ErrorKind::Rejected,
+                "the immediate scheduler cannot delay a task",
+            )),
+        }
+    }
+
+    pub(super) fn now(&self) -> Instant {
+        match self {
+            Self::Runtime(handle) => {
+                let _entered = handle.enter();
+                Instant::now()
+            }
+            Self::Background | Self::None => std::time::Instant::now().into(),
+        }
+    }
+
+    /// Makes a timer on this clock. Tokio panics if the runtime has no time driver.
+    pub(super) fn make<T>(&self, timer: impl FnOnce() -> T) -> Result<T, Error> {
+        let _entered = self.runtime()?.enter();
+        catch(timer)
+    }
+
+    pub(super) fn timeout<F: Future>(&self, limit: Duration, f: F) -> Result<Timeout<F>, Error> {
+        self.make(|| time::timeout(limit, f))
+    }
+}
+
+/// The process's one-thread runtime for schedulers' timers, started on first use.
+///
+/// Tasks scheduled directly on an elastic pool have it entered, so Tokio's timers and sockets work
+/// there although the pool drives none.
+pub(crate) fn background() -> Result<&'static Handle, Error> {
+    static RUNTIME: OnceLock<Runtime> = OnceLock::new();
+    if let Some(runtime) = RUNTIME.get() {
+        return Ok(runtime.handle());
+    }
+    let runtime = runtime::Builder::new_multi_thread()
+        .worker_threads(1)
+        .thread_name("flux-timer")
+        .enable_all()
+        .build()
+        .map_err(threads::refused)?;
+    if let Err(spare) = RUNTIME.set(runtime) {
+        spare.shutdown_background();
+    }
+    background()
+}
+
+/// The instant that lies `delay` ahead on the entered runtime's clock.
+pub(crate) fn deadline(delay: Duration) -> Instant {
+    Instant::now() + delay.min(FOREVER)
+}
+
+/// Ticks on the entered runtime's clock. A late reader gets one tick for all that it missed.
+pub(crate) fn ticks(first_delay: Duration, period: Duration) -> Interval {
+    let mut ticks = time::interval_at(deadline(first_delay), period.min(FOREVER));
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Skip);
+    ticks
+}

@@ -1,0 +1,78 @@
+use std::fmt;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures::stream::BoxStream;
+use futures::{Stream, StreamExt};
+
+use super::Next;
+use super::contained::Contained;
+use super::hop::Receiver;
+use crate::error::{Error, cast};
+use crate::hooks::Undelivered;
+
+/// A stage whose type has been erased. It never panics, and yields `None` for good once it ends.
+pub enum Closed<T> {
+    /// It runs in whoever polls it.
+    Inline(BoxStream<'static, Result<T, Error>>),
+    /// It runs in a task of its own.
+    Remote(Receiver<T>),
+    /// It has ended, or is about to with this error.
+    Ended(Undelivered),
+}
+
+impl<T: 'static> Closed<T> {
+    #[inline]
+    pub(crate) fn new(stream: impl Stream<Item = Result<T, Error>> + Send + 'static) -> Self {
+        cast(stream).unwrap_or_else(|stream| Self::Inline(Box::pin(Contained::new(stream))))
+    }
+}
+
+impl<T> Closed<T> {
+    pub(crate) fn failed(error: Error) -> Self {
+        Self::ended(Some(error))
+    }
+
+    #[inline]
+    pub(crate) fn ended(error: Option<Error>) -> Self {
+        Self::Ended(Undelivered::new(error))
+    }
+
+    /// Drops the stream, which cancels it.
+    pub(crate) fn cancel(&mut self) {
+        *self = Self::ended(None);
+    }
+
+    /// Whether it goes on without being polled.
+    pub(crate) fn is_remote(&self) -> bool {
+        matches!(self, Self::Remote(_))
+    }
+
+    #[inline]
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        match self {
+            Self::Inline(stream) => stream.poll_next_unpin(cx),
+            Self::Remote(receiver) => receiver.poll(cx),
+            Self::Ended(error) => Poll::Ready(error.take().map(Err)),
+        }
+    }
+}
+
+impl<T> Stream for Closed<T> {
+    type Item = Result<T, Error>;
+
+    #[inline]
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        self.get_mut().poll(cx)
+    }
+}
+
+impl<T> fmt::Debug for Closed<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Inline(_) => "Inline",
+            Self::Remote(_) => "Remote",
+            Self::Ended(_) => "Ended",
+        })
+    }
+}

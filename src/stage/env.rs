@@ -1,0 +1,92 @@
+//! What an operator is told about the pipeline downstream of it.
+
+use super::{Closed, Home, Publisher, Target};
+
+/// What lies downstream of the operator that is being subscribed.
+#[derive(Clone, Copy, Debug)]
+pub struct Env<'a> {
+    /// `None` means the current runtime, which is then looked up only if something needs it.
+    home: Option<&'a Home>,
+    /// The nearest `subscribe_on`.
+    pub(crate) subscribe_on: Option<&'a Target>,
+    /// Whether a value closure comes before the next guard or `publish_on`.
+    pub(super) closure_follows: bool,
+}
+
+impl<'a> Env<'a> {
+    /// For a whole pipeline, or an inner, which has stages of its own.
+    #[inline]
+    pub(super) fn new(home: Option<&'a Home>) -> Self {
+        Self {
+            home,
+            subscribe_on: None,
+            closure_follows: false,
+        }
+    }
+
+    /// For the upstream of a value closure.
+    #[inline]
+    pub(crate) fn before_closure(self) -> Self {
+        Self {
+            closure_follows: true,
+            ..self
+        }
+    }
+
+    /// For an upstream whose last stage is going to be closed.
+    #[inline]
+    pub(crate) fn before_close(self) -> Self {
+        Self {
+            closure_follows: false,
+            ..self
+        }
+    }
+
+    /// For the upstream of a `subscribe_on`.
+    #[inline]
+    pub(crate) fn subscribed_on(self, target: &'a Target) -> Self {
+        Self {
+            subscribe_on: Some(target),
+            ..self
+        }
+    }
+
+    pub(crate) fn home(self) -> Home {
+        self.home.cloned().unwrap_or_else(Home::entered)
+    }
+
+    /// Subscribes to `publisher` and closes its last stage.
+    #[inline]
+    pub(crate) fn start<P: Publisher>(self, publisher: P) -> Closed<P::Item> {
+        publisher.subscribe(self.before_close()).finish(self)
+    }
+
+    /// Keeps this for subscriptions that are made later.
+    pub(crate) fn keep(self) -> OwnedEnv {
+        OwnedEnv {
+            home: self.home(),
+            subscribe_on: self.subscribe_on.cloned(),
+        }
+    }
+
+    /// Keeps this for inners, which `subscribe_on` does not reach.
+    pub(crate) fn keep_for_inners(self) -> OwnedEnv {
+        Self::new(self.home).keep()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct OwnedEnv {
+    pub(crate) home: Home,
+    subscribe_on: Option<Target>,
+}
+
+impl OwnedEnv {
+    #[inline]
+    pub(crate) fn get(&self) -> Env<'_> {
+        Env {
+            subscribe_on: self.subscribe_on.as_ref(),
+            ..Env::new(Some(&self.home))
+        }
+    }
+}

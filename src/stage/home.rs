@@ -1,0 +1,81 @@
+//! The runtime that a pipeline belongs to.
+
+use std::sync::{Arc, OnceLock};
+
+use tokio::runtime::Handle;
+use tokio::sync::OwnedSemaphorePermit;
+
+use crate::Error;
+use crate::scheduler::current::Current;
+use crate::scheduler::{Scheduler, shared, timer};
+
+/// The runtime that has a pipeline's timers, and its unplaced stages that need a task.
+#[derive(Clone, Debug)]
+pub(crate) struct Home {
+    pub(crate) runtime: Handle,
+    /// Keeps `runtime` alive if it is a scheduler's.
+    _owner: Option<Scheduler>,
+    blocked: Option<Arc<Blocked>>,
+}
+
+/// A scheduler's thread that is in `block()`, waiting for this pipeline.
+#[derive(Debug)]
+struct Blocked {
+    scheduler: usize,
+    permit: OnceLock<OwnedSemaphorePermit>,
+}
+
+impl Home {
+    /// The current runtime. Call it only where one is known to be entered.
+    pub(super) fn entered() -> Self {
+        Self::on(Handle::current(), None)
+    }
+
+    /// The current runtime, or else that of `parallel()`.
+    pub(crate) fn find() -> Result<Self, Error> {
+        if let Ok(runtime) = Handle::try_current() {
+            return Ok(Self::on(runtime, None));
+        }
+        let parallel = shared::parallel();
+        let runtime = match parallel.runtime() {
+            Some(runtime) => runtime,
+            None => timer::background()?,
+        };
+        Ok(Self::on(runtime.clone(), Some(parallel)))
+    }
+
+    /// As [`find`](Self::find), for a pipeline that this thread is going to block on.
+    pub(crate) fn find_blocked() -> Result<Self, Error> {
+        let mut home = Self::find()?;
+        if let Current::Scheduler(scheduler) = Current::get() {
+            let permit = OnceLock::new();
+            home.blocked = Some(Arc::new(Blocked { scheduler, permit }));
+        }
+        Ok(home)
+    }
+
+    /// Refuses a stage on `scheduler` if every thread there would be blocked on such a stage.
+    pub(crate) fn check_deadlock(&self, scheduler: &Scheduler) -> Result<(), Error> {
+        if let Some(blocked) = &self.blocked
+            && blocked.scheduler == scheduler.id()
+            && blocked.permit.get().is_none()
+        {
+            let _ = blocked.permit.set(scheduler.reserve_self_block()?);
+        }
+        Ok(())
+    }
+
+    /// Runs `f`, which makes a timer or reads the clock, with the runtime entered.
+    pub(crate) fn enter<R>(&self, f: impl FnOnce() -> R) -> R {
+        let _entered = self.runtime.enter();
+        f()
+    }
+
+    fn on(runtime: Handle, owner: Option<Scheduler>) -> Self {
+        Self {
+            runtime,
+            _owner: owner,
+            blocked: None,
+        }
+    }
+}

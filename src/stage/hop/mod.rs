@@ -1,0 +1,265 @@
+//! Moving a stage's values from its task to its reader.
+//!
+//! # Protocol
+//!
+//! Values go through the mailbox's one slot until the writer finds it occupied. From then on they go
+//! through a single-producer ring. So a Mono, or a stream whose reader keeps up, never has a ring.
+//! The ending goes through the mailbox, and the reader takes it only when slot and ring are empty.
+//!
+//! No wake-up is lost. In the mailbox, the lock sees to that. In the ring, each side sets its
+//! `asleep` flag and then looks at the ring again, while the other moves a value and then looks at
+//! the flag; a fence stands in the middle of each. The writer looks after every push. The reader
+//! looks after each [`BATCH`] pops, which a full ring always has.
+//!
+//! An error needs no thread. A reader that has left its waker has had every value, so if it is
+//! itself a stage, and is between runs, the error skips it and becomes that stage's ending. This is
+//! tried when the error is stored and again after each of the reader's runs, so one of them wins.
+
+mod receiver;
+mod sender;
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Weak};
+use std::task::{Context, Poll, Waker, ready};
+use std::{fmt, mem};
+
+use tokio::sync::OwnedSemaphorePermit;
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::receiver::Receiver;
+pub use self::sender::Emitter;
+use self::sender::Sender;
+use super::{Closed, Count};
+use crate::scheduler::{Site, Task, Venue, Work};
+use crate::sync::Mutex;
+use crate::{Error, hooks};
+
+/// How far a stage may run ahead of its reader.
+const CAPACITY: usize = 256;
+/// How many slots the reader frees before it wakes the writer.
+const BATCH: usize = CAPACITY / 2;
+
+type Producer<T> = Box<dyn FnOnce(&mut Emitter<'_, T>) -> Result<(), Error> + Send>;
+
+/// What a hop's task runs.
+pub(crate) enum Origin<T: Send + 'static> {
+    Stream(Closed<T>, Count),
+    Blocking(Option<Producer<T>>),
+}
+
+/// What lies at the start of a stage, and must hear at once that the stage is cancelled: the stage
+/// itself may be running, or waiting for a thread to be dropped on.
+pub(crate) enum Head {
+    None,
+    /// The stage that feeds it.
+    Feeder(Arc<dyn Feeder>),
+    Token(CancellationToken),
+    /// Its place among its scheduler's blocking producers.
+    Producer(Mutex<Option<OwnedSemaphorePermit>>),
+}
+
+impl fmt::Debug for Head {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Head")
+            .field(&mem::discriminant(self))
+            .finish()
+    }
+}
+
+/// A hop as the stage after it sees it.
+pub(crate) trait Feeder: Send + Sync {
+    fn cancel(self: Arc<Self>);
+
+    /// Wakes `waker` at the first value or at completion. An error is offered to `stage` first.
+    fn attach(&self, stage: Weak<dyn Fed>, waker: Waker);
+
+    /// Takes the error, if there is one and the reader has had every value before it.
+    fn take_overtaking_error(&self) -> Option<Error>;
+}
+
+/// A stage as its feeder sees it.
+pub(crate) trait Fed: Send + Sync {
+    fn let_error_around(self: Arc<Self>);
+}
+
+struct Hop<T> {
+    mailbox: Mutex<Mailbox<T>>,
+    reader_asleep: AtomicBool,
+    writer_asleep: AtomicBool,
+    head: Head,
+}
+
+struct Mailbox<T> {
+    slot: Option<T>,
+    /// The reader's end of the ring, until it collects it.
+    ring: Option<Box<rtrb::Consumer<T>>>,
+    ending: Option<Result<(), Error>>,
+    /// Present only while the reader has had every value.
+    reader: Option<Waker>,
+    fed: Option<Weak<dyn Fed>>,
+    /// The reader has gone.
+    closed: bool,
+}
+
+/// Makes `origin` a task at `venue`, unless there is a `refusal`.
+pub(crate) fn start<T: Send + 'static>(
+    origin: Origin<T>,
+    head: Head,
+    venue: Venue,
+    site: Site,
+    refusal: Option<Error>,
+) -> Receiver<T> {
+    let hop = Hop {
+        mailbox: Mutex::new(Mailbox {
+            slot: None,
+            ring: None,
+            ending: None,
+            reader: None,
+            fed: None,
+            closed: false,
+        }),
+        reader_asleep: AtomicBool::new(false),
+        writer_asleep: AtomicBool::new(false),
+        head,
+    };
+    let task = Task::new(hop, (origin, Sender::default()), venue, site);
+    match (refusal, &task.work.head) {
+        (Some(error), _) => task.fail(error),
+        (None, Head::None) => task.notify(),
+        (None, Head::Feeder(feeder)) => {
+            task.enrol();
+            let waker = futures::task::waker(Arc::clone(&task));
+            feeder.attach(Arc::<Task<Hop<T>>>::downgrade(&task), waker);
+        }
+        (None, Head::Token(_) | Head::Producer(_)) => {
+            task.enrol();
+            task.notify();
+        }
+    }
+    Receiver::new(task)
+}
+
+impl<T: Send + 'static> Work for Hop<T> {
+    type State = (Origin<T>, Sender<T>);
+    /// The last value, which is delivered together with completion.
+    type Output = Option<T>;
+
+    fn poll(
+        task: &Task<Self>,
+        (origin, sender): &mut Self::State,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<Option<T>, Error>> {
+        Poll::Ready(match origin {
+            Origin::Stream(stream, Count::One) => ready!(stream.poll(cx)).transpose(),
+            Origin::Stream(stream, Count::Many) => {
+                ready!(sender.pump(task, stream, cx)).map(|()| None)
+            }
+            Origin::Blocking(producer) => {
+                let mut emitter = Emitter::new(task, sender);
+                let outcome = producer.take().map(|produce| produce(&mut emitter));
+                outcome.transpose().map(|_| None)
+            }
+        })
+    }
+
+    fn finish(task: &Task<Self>, outcome: Result<Option<T>, Error>) {
+        task.work.head.release();
+        let mut mailbox = task.work.mailbox.lock();
+        if mailbox.closed {
+            drop(mailbox);
+            return match outcome {
+                Ok(last) => last.into_iter().for_each(hooks::next_dropped),
+                Err(error) => hooks::error_dropped(error),
+            };
+        }
+        let reader = match outcome {
+            Ok(last) => {
+                if last.is_some() {
+                    mailbox.slot = last;
+                }
+                mailbox.ending = Some(Ok(()));
+                mailbox.reader.take()
+            }
+            Err(error) => {
+                mailbox.ending = Some(Err(error));
+                let (fed, reader) = (mailbox.fed.take(), mailbox.reader.clone());
+                drop(mailbox);
+                return Self::announce_error(fed, reader);
+            }
+        };
+        drop(mailbox);
+        if let Some(reader) = reader {
+            reader.wake();
+        }
+    }
+
+    fn stopped(&self, _cancelled: bool) {
+        match &self.head {
+            Head::Feeder(feeder) => Arc::clone(feeder).cancel(),
+            Head::Token(token) => token.cancel(),
+            Head::None | Head::Producer(_) => self.head.release(),
+        }
+    }
+
+    fn paused(task: &Arc<Task<Self>>) {
+        if let Head::Feeder(feeder) = &task.work.head {
+            task.fail_between_runs(|| feeder.take_overtaking_error());
+        }
+    }
+}
+
+impl<T> Hop<T> {
+    fn announce_error(fed: Option<Weak<dyn Fed>>, reader: Option<Waker>) {
+        if let Some(stage) = fed.and_then(|stage| stage.upgrade()) {
+            stage.let_error_around();
+        }
+        if let Some(reader) = reader {
+            reader.wake();
+        }
+    }
+}
+
+impl Head {
+    fn release(&self) {
+        if let Self::Producer(permit) = self {
+            permit.lock().take();
+        }
+    }
+}
+
+impl<T: Send + 'static> Fed for Task<Hop<T>> {
+    fn let_error_around(self: Arc<Self>) {
+        Hop::paused(&self);
+    }
+}
+
+impl<T: Send + 'static> Feeder for Task<Hop<T>> {
+    fn cancel(self: Arc<Self>) {
+        Task::cancel(&self);
+    }
+
+    fn attach(&self, stage: Weak<dyn Fed>, waker: Waker) {
+        let mut mailbox = self.work.mailbox.lock();
+        if mailbox.closed {
+            return;
+        }
+        if mailbox.slot.is_some() || matches!(mailbox.ending, Some(Ok(()))) {
+            mailbox.fed = Some(stage);
+            drop(mailbox);
+            return waker.wake();
+        }
+        mailbox.reader = Some(waker.clone());
+        if mailbox.ending.is_none() {
+            mailbox.fed = Some(stage);
+        } else {
+            drop(mailbox);
+            Hop::<T>::announce_error(Some(stage), Some(waker));
+        }
+    }
+
+    fn take_overtaking_error(&self) -> Option<Error> {
+        let mut mailbox = self.work.mailbox.lock();
+        mailbox.reader.as_ref()?;
+        mailbox.ending.take_if(|ending| ending.is_err())?.err()
+    }
+}

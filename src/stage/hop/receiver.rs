@@ -1,0 +1,195 @@
+//! The reading end of a hop.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::fence;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+use std::{fmt, iter, mem};
+
+use super::{BATCH, CAPACITY, Feeder, Head, Hop};
+use crate::hooks;
+use crate::scheduler::{Pacer, Spin, Task};
+use crate::stage::Next;
+
+/// Each value that a reader takes earns it this much spinning at an empty ring. A busy stream may
+/// wait for its writer to wake up, and a slow one hardly spins at all.
+const PATIENCE_PER_VALUE: Duration = Duration::from_nanos(200);
+
+/// A hop's task, without the bounds on `T` that a `Flux` or a `Mono` cannot have.
+pub(super) trait Link<T>: Feeder {
+    fn hop(&self) -> &Hop<T>;
+    fn wake(self: Arc<Self>);
+    fn close(self: Arc<Self>);
+}
+
+impl<T: Send + 'static> Link<T> for Task<Hop<T>> {
+    fn hop(&self) -> &Hop<T> {
+        &self.work
+    }
+
+    fn wake(self: Arc<Self>) {
+        self.notify();
+    }
+
+    fn close(self: Arc<Self>) {
+        let mut mailbox = self.work.mailbox.lock();
+        mailbox.closed = true;
+        let (slot, ring) = (mailbox.slot.take(), mailbox.ring.take());
+        let (ending, _reader) = (mailbox.ending.take(), mailbox.reader.take());
+        drop(mailbox);
+        match ending {
+            None => Task::cancel(&self),
+            Some(Err(error)) => hooks::error_dropped(error),
+            Some(Ok(())) => {}
+        }
+        hooks::contain(|| drop(slot));
+        ring.into_iter().for_each(|ring| empty(*ring));
+    }
+}
+
+/// Drops values one by one, so that a panic in one neither leaks the rest nor meets another.
+fn empty<T>(mut ring: rtrb::Consumer<T>) {
+    for value in iter::from_fn(|| ring.pop().ok()).take(CAPACITY) {
+        hooks::contain(|| drop(value));
+    }
+}
+
+/// What is left in a stage's place when it becomes a task. Dropping it cancels the task.
+pub struct Receiver<T> {
+    /// `None` once the ending has been read.
+    link: Option<Arc<dyn Link<T>>>,
+    ring: Option<Box<Ring<T>>>,
+}
+
+struct Ring<T> {
+    consumer: rtrb::Consumer<T>,
+    /// Values taken since the reader last slept.
+    taken: usize,
+    pacer: Pacer,
+    spin: Spin,
+}
+
+impl<T> Receiver<T> {
+    pub(super) fn new(link: Arc<dyn Link<T>>) -> Self {
+        Self {
+            link: Some(link),
+            ring: None,
+        }
+    }
+
+    /// The head of a stage that begins with this receiver.
+    pub(crate) fn as_head(&self) -> Head
+    where
+        T: 'static,
+    {
+        self.link
+            .clone()
+            .map_or(Head::None, |link| Head::Feeder(link))
+    }
+
+    #[inline]
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        // Paced only when there is a value: a stage that has had them all needs no more turns.
+        if let Some(ring) = &mut self.ring
+            && !ring.consumer.is_empty()
+        {
+            ready!(ring.pacer.poll_step(cx));
+            ring.taken = ring.taken.wrapping_add(1);
+            let value = ring.consumer.pop().ok();
+            if ring.taken % BATCH == 0 {
+                self.wake_writer();
+            }
+            return Poll::Ready(value.map(Ok));
+        }
+        self.poll_mailbox(cx)
+    }
+
+    #[inline(never)]
+    fn wake_writer(&self) {
+        fence(SeqCst);
+        if let Some(link) = &self.link
+            && link.hop().writer_asleep.load(Relaxed)
+        {
+            link.hop().writer_asleep.store(false, Relaxed);
+            Arc::clone(link).wake();
+        }
+    }
+
+    #[inline(never)]
+    fn poll_mailbox(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        let Some(link) = &self.link else {
+            return Poll::Ready(None);
+        };
+        if self.ring.as_mut().is_some_and(|ring| ring.spin()) {
+            return self.poll(cx);
+        }
+        let hop = link.hop();
+        let mut mailbox = hop.mailbox.lock();
+        let stale = mailbox.reader.take();
+        if let Some(value) = mailbox.slot.take() {
+            let was_last = mailbox.ring.is_none() && matches!(mailbox.ending, Some(Ok(())));
+            drop(mailbox);
+            if was_last {
+                self.link = None;
+            }
+            return Poll::Ready(Some(Ok(value)));
+        }
+        if let Some(consumer) = mailbox.ring.take() {
+            self.ring = Some(Box::new(Ring::new(*consumer)));
+        }
+        if let Some(ring) = &mut self.ring {
+            hop.reader_asleep.store(true, Relaxed);
+            fence(SeqCst);
+            if !ring.consumer.is_empty() {
+                hop.reader_asleep.store(false, Relaxed);
+                drop(mailbox);
+                return self.poll(cx);
+            }
+            ring.taken = 0;
+            ring.pacer.rest();
+        }
+        let Some(ending) = mailbox.ending.take() else {
+            mailbox.reader = Some(cx.waker().clone());
+            drop(mailbox);
+            return Poll::Pending;
+        };
+        drop((mailbox, stale));
+        (self.link, self.ring) = (None, None);
+        Poll::Ready(ending.err().map(Err))
+    }
+}
+
+impl<T> Ring<T> {
+    fn new(consumer: rtrb::Consumer<T>) -> Self {
+        Self {
+            consumer,
+            taken: 0,
+            pacer: Pacer::default(),
+            spin: Spin::default(),
+        }
+    }
+
+    /// Returns whether a value came.
+    fn spin(&mut self) -> bool {
+        let earned = PATIENCE_PER_VALUE * self.taken.min(CAPACITY) as u32;
+        self.taken > 1 && self.spin.until(earned, || !self.consumer.is_empty())
+    }
+}
+
+impl<T> Drop for Receiver<T> {
+    fn drop(&mut self) {
+        if let Some(link) = self.link.take() {
+            link.close();
+        }
+        if let Some(ring) = mem::take(&mut self.ring) {
+            empty(ring.consumer);
+        }
+    }
+}
+
+impl<T> fmt::Debug for Receiver<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Receiver").finish_non_exhaustive()
+    }
+}

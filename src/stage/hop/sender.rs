@@ -1,0 +1,187 @@
+//! The writing end of a hop.
+
+use std::fmt;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::fence;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use rtrb::{PushError, RingBuffer};
+
+use super::{BATCH, CAPACITY, Hop};
+use crate::scheduler::{Spin, Task};
+use crate::stage::Closed;
+use crate::{Error, ErrorKind, hooks};
+
+/// How long a writer waits at a full ring before it sleeps: enough for its reader to wake up.
+const PATIENCE: Duration = Duration::from_micros(50);
+
+pub(crate) struct Sender<T> {
+    ring: Option<Box<Ring<T>>>,
+}
+
+struct Ring<T> {
+    producer: rtrb::Producer<T>,
+    /// A value that found the ring full. A stage takes its next value before it waits for room, so
+    /// that an ending never waits.
+    held: Option<T>,
+    spin: Spin,
+}
+
+impl<T> Default for Sender<T> {
+    fn default() -> Self {
+        Self { ring: None }
+    }
+}
+
+impl<T: Send + 'static> Sender<T> {
+    /// Moves values from `stream` until it waits or ends, or the ring is full.
+    pub(super) fn pump(
+        &mut self,
+        task: &Task<Hop<T>>,
+        stream: &mut Closed<T>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Result<(), Error>> {
+        ready!(self.flush(&task.work));
+        while !task.is_stopped() {
+            match ready!(stream.poll(cx)) {
+                Some(value) => ready!(self.send(&task.work, value?)),
+                None => return Poll::Ready(Ok(())),
+            }
+        }
+        Poll::Pending
+    }
+
+    /// On `Pending` the value is held, and the reader will wake the task when there is room.
+    #[inline]
+    fn send(&mut self, hop: &Hop<T>, value: T) -> Poll<()> {
+        let Some(ring) = &mut self.ring else {
+            self.post(hop, value);
+            return Poll::Ready(());
+        };
+        if let Err(PushError::Full(value)) = ring.producer.push(value) {
+            ring.held = Some(value);
+            return self.flush(hop);
+        }
+        fence(SeqCst);
+        if hop.reader_asleep.load(Relaxed) {
+            ring.wake_reader(hop);
+        }
+        Poll::Ready(())
+    }
+
+    /// Sends the held value, if there is one.
+    #[inline(never)]
+    fn flush(&mut self, hop: &Hop<T>) -> Poll<()> {
+        let Some(ring) = self.ring.as_mut().filter(|ring| ring.held.is_some()) else {
+            return Poll::Ready(());
+        };
+        let has_room = || ring.producer.slots() >= BATCH;
+        if !has_room() && !ring.spin.until(PATIENCE, has_room) {
+            hop.writer_asleep.store(true, Relaxed);
+            fence(SeqCst);
+            if ring.producer.is_full() {
+                return Poll::Pending;
+            }
+            hop.writer_asleep.store(false, Relaxed);
+        }
+        let held = ring.held.take();
+        held.map_or(Poll::Ready(()), |value| self.send(hop, value))
+    }
+
+    /// Sends through the mailbox, and makes the ring if the slot is taken.
+    #[inline(never)]
+    fn post(&mut self, hop: &Hop<T>, value: T) {
+        let mut mailbox = hop.mailbox.lock();
+        if mailbox.closed {
+            drop(mailbox);
+            return hooks::next_dropped(value);
+        }
+        if mailbox.slot.is_some() {
+            let (mut producer, consumer) = RingBuffer::new(CAPACITY);
+            let _ = producer.push(value);
+            mailbox.ring = Some(Box::new(consumer));
+            let (held, spin) = (None, Spin::default());
+            self.ring = Some(Box::new(Ring {
+                producer,
+                held,
+                spin,
+            }));
+            return;
+        }
+        mailbox.slot = Some(value);
+        let reader = mailbox.reader.take();
+        drop(mailbox);
+        if let Some(reader) = reader {
+            reader.wake();
+        }
+    }
+}
+
+impl<T> Ring<T> {
+    #[cold]
+    fn wake_reader(&self, hop: &Hop<T>) {
+        let mut mailbox = hop.mailbox.lock();
+        // The reader may have taken this very value before it went to sleep.
+        if self.producer.slots() < CAPACITY {
+            hop.reader_asleep.store(false, Relaxed);
+            let reader = mailbox.reader.take();
+            drop(mailbox);
+            if let Some(reader) = reader {
+                reader.wake();
+            }
+        }
+    }
+}
+
+/// Where the closure of [`Flux::blocking`](crate::Flux::blocking) sends its values.
+pub struct Emitter<'a, T: Send + 'static> {
+    task: &'a Task<Hop<T>>,
+    sender: &'a mut Sender<T>,
+}
+
+impl<'a, T: Send + 'static> Emitter<'a, T> {
+    pub(super) fn new(task: &'a Task<Hop<T>>, sender: &'a mut Sender<T>) -> Self {
+        Self { task, sender }
+    }
+
+    /// Sends `value`, blocking while the reader is 256 values behind.
+    ///
+    /// # Errors
+    ///
+    /// `Cancelled` once the reader has gone or the scheduler is disposed. Return it with `?`.
+    #[inline]
+    pub fn send(&mut self, value: T) -> Result<(), Error> {
+        if self.is_cancelled() {
+            hooks::next_dropped(value);
+            return Err(cancelled());
+        }
+        let mut sent = self.sender.send(&self.task.work, value);
+        while sent.is_pending() {
+            self.task.wait();
+            if self.is_cancelled() {
+                return Err(cancelled());
+            }
+            sent = self.sender.flush(&self.task.work);
+        }
+        Ok(())
+    }
+
+    /// Whether the reader has gone. A producer that may go long between values should ask.
+    #[inline]
+    pub fn is_cancelled(&self) -> bool {
+        self.task.is_stopped()
+    }
+}
+
+impl<T: Send + 'static> fmt::Debug for Emitter<'_, T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Emitter");
+        fields.field("is_cancelled", &self.is_cancelled()).finish()
+    }
+}
+
+#[cold]
+fn cancelled() -> Error {
+    Error::of(ErrorKind::Cancelled, "the reader has gone")
+}

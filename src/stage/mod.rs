@@ -1,0 +1,95 @@
+//! The [`Publisher`] trait, and running part of a pipeline on a scheduler.
+//!
+//! Subscribing walks a recipe twice. On the way up each operator passes an [`Env`], which says what
+//! lies downstream. On the way down each wraps the stream of a [`Stage`], or closes the stage and
+//! begins a new one. `docs/architecture.md` has the rules.
+
+mod boxed;
+mod closed;
+mod contained;
+mod env;
+mod home;
+pub(crate) mod hop;
+mod pipeline;
+mod plan;
+mod running;
+
+use futures::Stream;
+
+pub use self::boxed::{Boxed, BoxedOnce};
+pub(crate) use self::closed::Closed;
+pub(crate) use self::contained::Contained;
+pub(crate) use self::env::{Env, OwnedEnv};
+pub(crate) use self::home::Home;
+pub(crate) use self::pipeline::Pipeline;
+pub(crate) use self::plan::{Content, Count, Place, Stage, Target};
+pub(crate) use self::running::Running;
+use crate::Error;
+
+/// What a stream of a pipeline yields: a value, an error, or `None` for completion.
+pub(crate) type Next<T> = Option<Result<T, Error>>;
+
+/// The recipe inside a [`Flux`](crate::Flux) or a [`Mono`](crate::Mono).
+///
+/// Operators nest recipes, so that a chain compiles to one loop. Name one as
+/// `Flux<T, impl Publisher<Item = T>>`, or erase it with `boxed`. It is not meant to be implemented
+/// outside this crate.
+pub trait Publisher: Send + Sized + 'static {
+    /// The values that it emits.
+    type Item: Send + 'static;
+
+    /// It is never polled after it has yielded an error or `None`.
+    #[doc(hidden)]
+    type Stream: Stream<Item = Result<Self::Item, Error>> + Send + 'static;
+
+    /// Turns the recipe into a stream, and starts the stages that it closes on the way.
+    #[doc(hidden)]
+    fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream>;
+}
+
+/// A [`Flux`](crate::Flux) or a [`Mono`](crate::Mono): what operators take as another source.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a `Flux` or a `Mono`",
+    note = "wrap it with `Mono::just`, `Mono::from_future`, `Flux::from_iter` or `Flux::from_stream`"
+)]
+pub trait Source: Send + Sized + 'static {
+    /// The values that it emits.
+    type Item: Send + 'static;
+
+    #[doc(hidden)]
+    type Stream: Stream<Item = Result<Self::Item, Error>> + Send + 'static;
+
+    #[doc(hidden)]
+    const COUNT: Count;
+
+    /// Subscribes. The last stage is left open unless the source is invalid or has its own context.
+    #[doc(hidden)]
+    fn open(self, env: Env<'_>) -> Result<Stage<Self::Stream>, Closed<Self::Item>>;
+
+    /// Subscribes, and closes the last stage.
+    #[doc(hidden)]
+    fn start(self, env: Env<'_>) -> Closed<Self::Item> {
+        let env = env.before_close();
+        self.open(env)
+            .map_or_else(|closed| closed, |stage| stage.finish(env))
+    }
+}
+
+/// A recipe that can be subscribed to again, because all of its sources and closures are `Clone`.
+#[diagnostic::on_unimplemented(
+    message = "this pipeline can run only once, so it cannot be retried or cloned",
+    label = "a source or a closure in it is not `Clone`",
+    note = "make the source afresh each time with `Mono::defer`, `Flux::defer` or `Mono::from_async`",
+    note = "to name the type of a pipeline that runs once, use `boxed_once()`"
+)]
+pub trait Repeatable: Publisher {
+    #[doc(hidden)]
+    fn again(&self) -> Self;
+}
+
+#[diagnostic::do_not_recommend]
+impl<P: Publisher + Clone> Repeatable for P {
+    fn again(&self) -> Self {
+        self.clone()
+    }
+}

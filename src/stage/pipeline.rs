@@ -1,0 +1,193 @@
+//! What a `Flux` and a `Mono` both are: a recipe that starts at its first poll.
+
+use std::task::{Context, Poll};
+use std::{fmt, mem};
+
+use sync_wrapper::SyncWrapper;
+
+use super::{Closed, Env, Home, Next, Publisher, Running, Stage, running};
+use crate::Error;
+use crate::context::{Ambient, Scoped};
+
+/// No field names `P::Stream`, and polling has no bound on `P` or `T`. Otherwise the compiler cannot
+/// prove that a future which holds one is `Send` when `T` has a lifetime in it, even `'static`.
+pub(crate) struct Pipeline<T, P>(State<T, P>);
+
+enum State<T, P> {
+    Recipe(Recipe<T, P>),
+    /// A setting was out of range. Nothing will run, so no operator can hide or retry the error.
+    Invalid(Error),
+    Running(SyncWrapper<Running<T>>),
+    Ended,
+}
+
+struct Recipe<T, P> {
+    publisher: P,
+    subscribe: fn(P, Option<&Home>) -> Closed<T>,
+    /// Set by `context_capture`.
+    captured: Option<Ambient>,
+}
+
+impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
+    #[inline]
+    pub(crate) fn new(publisher: Result<P, Error>) -> Self {
+        Self::with(publisher, None)
+    }
+
+    /// Subscribes as a part of another pipeline. See [`Source::open`](super::Source::open).
+    #[inline]
+    pub(crate) fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {
+        let recipe = self.0.into_recipe().map_err(Closed::failed)?;
+        let Some(mut ambient) = recipe.captured else {
+            return Ok(recipe.publisher.subscribe(env));
+        };
+        let stream = ambient.run(|| env.start(recipe.publisher));
+        Err(Closed::new(Scoped::new(stream, ambient)))
+    }
+
+    #[inline]
+    fn with(publisher: Result<P, Error>, captured: Option<Ambient>) -> Self {
+        Self(match publisher {
+            Ok(publisher) => State::Recipe(Recipe {
+                publisher,
+                subscribe: running::subscribe,
+                captured,
+            }),
+            Err(error) => State::Invalid(error),
+        })
+    }
+}
+
+impl<T, P> Pipeline<T, P> {
+    /// Adds an operator, unless its settings are refused.
+    #[inline]
+    pub(crate) fn lift<Q: Publisher>(
+        self,
+        wrap: impl FnOnce(P) -> Result<Q, Error>,
+    ) -> Pipeline<Q::Item, Q> {
+        match self.0.into_recipe() {
+            Ok(recipe) => Pipeline::with(wrap(recipe.publisher), recipe.captured),
+            Err(error) => Pipeline(State::Invalid(error)),
+        }
+    }
+
+    /// Makes the whole pipeline run under the present context, unless it has captured one already.
+    pub(crate) fn capture(&mut self) {
+        if let State::Recipe(recipe) = &mut self.0 {
+            recipe.captured.get_or_insert_with(Ambient::capture);
+        }
+    }
+
+    /// Subscribes now, with this `home`.
+    pub(crate) fn start(self, home: Result<Home, Error>) -> Running<T> {
+        match (self.0.into_recipe(), home) {
+            (Ok(recipe), Ok(home)) => recipe.start(home),
+            (Err(error), _) | (_, Err(error)) => {
+                Running::new(Closed::failed(error), Ambient::default(), None)
+            }
+        }
+    }
+
+    /// Polls for the next of any number of values.
+    #[inline]
+    pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        match &mut self.0 {
+            State::Running(running) => running.get_mut().poll(cx),
+            _ => self.poll_first(cx, false),
+        }
+    }
+
+    /// Polls for the only value, and drops the pipeline when it comes.
+    #[inline]
+    pub(crate) fn poll_only(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        let State::Running(running) = &mut self.0 else {
+            return self.poll_first(cx, true);
+        };
+        let next = running.get_mut().poll(cx);
+        if next.is_ready() {
+            self.0 = State::Ended;
+        }
+        next
+    }
+
+    #[inline]
+    fn poll_first(&mut self, cx: &mut Context<'_>, only: bool) -> Poll<Next<T>> {
+        let recipe = match mem::replace(&mut self.0, State::Ended) {
+            State::Recipe(recipe) => recipe,
+            State::Invalid(error) => return Poll::Ready(Some(Err(error))),
+            State::Running(_) | State::Ended => return Poll::Ready(None),
+        };
+        let (running, next) = if recipe.captured.is_none() && is_in_runtime() {
+            // The context and the runtime are current already, and are kept only if there is more.
+            let mut stream = (recipe.subscribe)(recipe.publisher, None);
+            let next = stream.poll(cx);
+            if only && next.is_ready() {
+                return next;
+            }
+            (Running::here(stream), next)
+        } else {
+            let mut running = Self(State::Recipe(recipe)).start(Home::find());
+            let next = running.poll(cx);
+            (running, next)
+        };
+        if !(only && next.is_ready()) {
+            self.0 = State::Running(SyncWrapper::new(running));
+        }
+        next
+    }
+}
+
+#[inline]
+fn is_in_runtime() -> bool {
+    // The first test is enough in a task, and does not touch the runtime's reference count.
+    tokio::task::try_id().is_some() || tokio::runtime::Handle::try_current().is_ok()
+}
+
+impl<T, P> Recipe<T, P> {
+    fn start(self, home: Home) -> Running<T> {
+        let mut ambient = self.captured.unwrap_or_else(Ambient::capture);
+        let stream = ambient.run(|| (self.subscribe)(self.publisher, Some(&home)));
+        Running::new(stream, ambient, Some(home))
+    }
+}
+
+impl<T, P> State<T, P> {
+    #[inline]
+    fn into_recipe(self) -> Result<Recipe<T, P>, Error> {
+        match self {
+            Self::Recipe(recipe) => Ok(recipe),
+            Self::Invalid(error) => Err(error),
+            Self::Running(_) | Self::Ended => Err(already_started()),
+        }
+    }
+}
+
+#[cold]
+fn already_started() -> Error {
+    Error::invalid("this pipeline is a clone of one that had already started; clone it earlier")
+}
+
+impl<T, P: Clone> Clone for Pipeline<T, P> {
+    fn clone(&self) -> Self {
+        Self(match &self.0 {
+            State::Recipe(recipe) => State::Recipe(Recipe {
+                publisher: recipe.publisher.clone(),
+                subscribe: recipe.subscribe,
+                captured: recipe.captured.clone(),
+            }),
+            State::Invalid(error) => State::Invalid(error.clone()),
+            State::Running(_) | State::Ended => State::Invalid(already_started()),
+        })
+    }
+}
+
+impl<T, P> fmt::Debug for Pipeline<T, P> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            State::Recipe(_) => f.write_str("Recipe"),
+            State::Invalid(error) => error.fmt(f),
+            State::Running(_) => f.write_str("Running"),
+            State::Ended => f.write_str("Ended"),
+        }
+    }
+}

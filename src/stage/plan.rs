@@ -1,0 +1,247 @@
+//! The rules that say where a stage runs, and when it needs a task.
+
+use std::panic::Location;
+
+use futures::Stream;
+
+use super::hop::{self, Head};
+use super::{Closed, Env};
+use crate::Error;
+use crate::scheduler::{Scheduler, Site, Venue};
+
+/// A scheduler, and the line of users' code that chose it.
+#[derive(Clone, Debug)]
+pub(crate) struct Target {
+    pub(crate) scheduler: Scheduler,
+    pub(crate) site: Site,
+}
+
+impl Target {
+    #[track_caller]
+    pub(crate) fn new(scheduler: impl Into<Scheduler>) -> Self {
+        Self {
+            scheduler: scheduler.into(),
+            site: Location::caller(),
+        }
+    }
+}
+
+/// Where a stage's closures run.
+#[derive(Clone, Debug)]
+pub(crate) enum Place {
+    /// Wherever they are polled, unless a `subscribe_on` follows.
+    Unplaced,
+    /// Put there by `subscribe_on`, as far as the next guard.
+    Subscribed(Target),
+    /// Put there by `publish_on`, as far as the next one.
+    Published(Target),
+    /// Wherever they are polled, whatever `subscribe_on` follows.
+    Reader,
+}
+
+impl Place {
+    /// The scheduler that a stage in this place needs a task on, if it has users' code.
+    #[inline]
+    pub(crate) fn target<'a>(&'a self, env: Env<'a>) -> Option<&'a Target> {
+        let target = match self {
+            Self::Unplaced => env.subscribe_on,
+            Self::Subscribed(target) | Self::Published(target) => Some(target),
+            Self::Reader => None,
+        };
+        target.filter(|target| !target.scheduler.is_immediate())
+    }
+
+    /// The place of what follows a guard.
+    #[inline]
+    pub(crate) fn past_guard(self) -> Self {
+        match self {
+            Self::Subscribed(_) => Self::Unplaced,
+            kept => kept,
+        }
+    }
+}
+
+/// What a stage has in it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Content {
+    /// Nothing that cares where it runs.
+    Passive,
+    /// A guard or a timer, which must not wait for a scheduler's thread.
+    Guard,
+    /// A bare `from_callable`, which `publish_on` takes over.
+    Callable,
+    /// A closure, iterator, stream or future of the user's.
+    UserCode,
+}
+
+/// How many values a stream may have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    /// At most one. Whoever has it need not poll again.
+    One,
+    Many,
+}
+
+impl Count {
+    /// The count of a stream that may come from either of two.
+    #[inline]
+    pub(crate) fn or(self, other: Self) -> Self {
+        if self == other { self } else { Self::Many }
+    }
+}
+
+/// A run of operators that will be polled together, and what is known about where.
+#[derive(Debug)]
+pub struct Stage<S> {
+    pub(crate) stream: S,
+    pub(crate) place: Place,
+    pub(crate) count: Count,
+    pub(crate) content: Content,
+    pub(crate) head: Head,
+}
+
+impl<S> Stage<S> {
+    #[inline]
+    pub(crate) fn source(stream: S, content: Content, count: Count) -> Self {
+        Self {
+            stream,
+            place: Place::Unplaced,
+            count,
+            content,
+            head: Head::None,
+        }
+    }
+
+    /// Adds an operator that runs users' code.
+    #[inline]
+    pub(crate) fn with_closure<R>(mut self, wrap: impl FnOnce(S) -> R) -> Stage<R> {
+        self.content = Content::UserCode;
+        self.with(wrap)
+    }
+
+    /// Adds an operator that runs none.
+    #[inline]
+    pub(crate) fn with_passive<R>(mut self, wrap: impl FnOnce(S) -> R) -> Stage<R> {
+        if self.content == Content::Callable {
+            self.content = Content::UserCode;
+        }
+        self.with(wrap)
+    }
+
+    /// Changes only the type of the stream.
+    #[inline]
+    pub(crate) fn with<R>(self, wrap: impl FnOnce(S) -> R) -> Stage<R> {
+        Stage {
+            stream: wrap(self.stream),
+            place: self.place,
+            count: self.count,
+            content: self.content,
+            head: self.head,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn counted(self, count: Count) -> Self {
+        Self { count, ..self }
+    }
+
+    /// Whether closing this stage would make it a task on a scheduler.
+    #[inline]
+    pub(crate) fn is_placed(&self, env: Env<'_>) -> bool {
+        matches!(self.content, Content::Callable | Content::UserCode)
+            && self.place.target(env).is_some()
+    }
+}
+
+impl<S, T> Stage<S>
+where
+    S: Stream<Item = Result<T, Error>> + Send + 'static,
+    T: Send + 'static,
+{
+    /// Erases the stream's type. The stage stays open.
+    #[inline]
+    pub(crate) fn erase(self) -> Stage<Closed<T>> {
+        self.with(Closed::new)
+    }
+
+    /// Starts the stage if it is placed. What is left runs no code of the user's that is placed.
+    #[inline]
+    pub(crate) fn close(self, env: Env<'_>) -> Stage<Closed<T>> {
+        let stage = self.erase();
+        if stage.is_placed(env) {
+            return stage.start(env, true);
+        }
+        stage
+    }
+
+    /// Closes the stage for good: nothing is going to be added to it.
+    #[inline]
+    pub(crate) fn finish(self, env: Env<'_>) -> Closed<T> {
+        self.close(env).stream
+    }
+
+    /// Makes this stream a guard, or a timer, at the head of a new stage in `place`.
+    ///
+    /// If placed closures follow, the guard becomes a task at home, so that it acts while their
+    /// scheduler is busy.
+    pub(crate) fn guard(stream: S, place: Place, count: Count, env: Env<'_>) -> Stage<Closed<T>> {
+        let mut stage = Stage::source(Closed::new(stream), Content::Guard, count);
+        stage.place = place;
+        if env.closure_follows && stage.place.target(env).is_some() {
+            return stage.start(env, false);
+        }
+        stage
+    }
+}
+
+impl<T: Send + 'static> Stage<Closed<T>> {
+    /// Puts the operator that `wrap` makes after this closed stage, as a guard.
+    pub(crate) fn with_guard<R, U>(
+        self,
+        env: Env<'_>,
+        wrap: impl FnOnce(Closed<T>) -> R,
+    ) -> Stage<Closed<U>>
+    where
+        R: Stream<Item = Result<U, Error>> + Send + 'static,
+        U: Send + 'static,
+    {
+        Stage::guard(wrap(self.stream), self.place.past_guard(), self.count, env)
+    }
+
+    /// Begins the stage that follows a `publish_on`.
+    pub(crate) fn publish_on(mut self, target: Target, env: Env<'_>) -> Self {
+        let taken_over = match self.content {
+            Content::Passive => true,
+            Content::Callable => matches!(self.place, Place::Unplaced),
+            Content::Guard | Content::UserCode => false,
+        };
+        if !taken_over {
+            let placed = self.is_placed(env);
+            if placed || !target.scheduler.is_immediate() {
+                self = self.start(env, placed);
+            }
+        }
+        self.place = Place::Published(target);
+        self
+    }
+
+    /// Makes the stage a task, on its scheduler or at home, and leaves a receiver in its place.
+    pub(crate) fn start(self, env: Env<'_>, on_scheduler: bool) -> Self {
+        let home = env.home();
+        let target = self.place.target(env).filter(|_| on_scheduler);
+        let refusal = target.and_then(|target| home.check_deadlock(&target.scheduler).err());
+        let site = target.map_or(Location::caller(), |target| target.site);
+        let venue = match target {
+            Some(target) => Venue::Stage(target.scheduler.clone(), home.runtime),
+            None => Venue::Home(home.runtime),
+        };
+        let origin = hop::Origin::Stream(self.stream, self.count);
+        let receiver = hop::start(origin, self.head, venue, site, refusal);
+        Self {
+            head: receiver.as_head(),
+            stream: Closed::Remote(receiver),
+            content: Content::Passive,
+            ..self
+        }
+    }
+}

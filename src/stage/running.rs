@@ -1,0 +1,66 @@
+//! A pipeline that has been subscribed to, as its reader holds it.
+
+use std::task::{Context, Poll};
+
+use super::{Closed, Env, Home, Next, Publisher};
+use crate::context::Ambient;
+use crate::error::catch;
+
+/// Polls a pipeline's last stage under the context and the home that it started with.
+#[derive(Debug)]
+pub(crate) struct Running<T> {
+    stream: Closed<T>,
+    ambient: Ambient,
+    /// Set if the reader may have no runtime of its own.
+    home: Option<Home>,
+}
+
+impl<T> Running<T> {
+    /// Keeps the present context for `stream`, if it has any use for one.
+    #[inline]
+    pub(super) fn here(stream: Closed<T>) -> Self {
+        let ambient = match stream {
+            Closed::Inline(_) => Ambient::capture(),
+            Closed::Remote(_) | Closed::Ended(_) => Ambient::default(),
+        };
+        Self::new(stream, ambient, None)
+    }
+
+    pub(super) fn new(stream: Closed<T>, ambient: Ambient, home: Option<Home>) -> Self {
+        Self {
+            stream,
+            ambient,
+            home,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        // A receiver runs no code of the user's, and has nothing that needs a runtime.
+        if let Closed::Remote(receiver) = &mut self.stream {
+            return receiver.poll(cx);
+        }
+        self.within(|stream| stream.poll(cx))
+    }
+
+    #[inline]
+    fn within<R>(&mut self, f: impl FnOnce(&mut Closed<T>) -> R) -> R {
+        let _entered = self.home.as_ref().map(|home| home.runtime.enter());
+        self.ambient.run(|| f(&mut self.stream))
+    }
+}
+
+impl<T> Drop for Running<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Closed::Inline(_) = self.stream {
+            self.within(Closed::cancel);
+        }
+    }
+}
+
+/// Subscribes to a whole pipeline. Without a `home`, a runtime must be entered.
+#[inline]
+pub(super) fn subscribe<P: Publisher>(publisher: P, home: Option<&Home>) -> Closed<P::Item> {
+    catch(|| Env::new(home).start(publisher)).unwrap_or_else(Closed::failed)
+}
