@@ -152,7 +152,7 @@ pub(crate) fn cast<U: 'static, T: 'static>(value: T) -> Result<U, T> {
 }
 
 /// Runs users' code, turning a panic into [`ErrorKind::Panicked`].
-#[inline]
+#[inline(always)]
 pub(crate) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Error> {
     catch_unwind(AssertUnwindSafe(f)).map_err(Error::panicked)
 }

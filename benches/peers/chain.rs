@@ -26,11 +26,18 @@ fn mix(n: u64) -> u64 {
 }
 
 fn chain() -> Flux<u64, impl Publisher<Item = u64> + Clone> {
-    Flux::range(0, black_box(ITEMS)).map(triple).filter(is_even).map(mix)
+    Flux::range(0, black_box(ITEMS))
+        .map(triple)
+        .filter(is_even)
+        .map(mix)
 }
 
 fn plain_sum() -> u64 {
-    (0..black_box(ITEMS)).map(triple).filter(is_even).map(mix).sum()
+    (0..black_box(ITEMS))
+        .map(triple)
+        .filter(is_even)
+        .map(mix)
+        .sum()
 }
 
 pub(crate) fn flux() -> Workload {
@@ -41,7 +48,9 @@ pub(crate) fn flux() -> Workload {
     };
     let add = |sum: u64, n: u64| sum + n;
     Workload::default()
-        .with_task("static, .await", move || async move { checked(chain().fold(0, add).await.unwrap()) })
+        .with_task("static, .await", move || async move {
+            checked(chain().fold(0, add).await.unwrap())
+        })
         .with_task("  boxed, .await", move || async move {
             checked(chain().boxed().fold(0, add).await.unwrap())
         })
@@ -81,7 +90,9 @@ pub(crate) fn mono() -> Workload {
     let ours = |n| Mono::just(n).map(triple).map(mix).map(triple);
     Workload::default()
         .with_task("static, .await", move || await_each(ours))
-        .with_task("  boxed, .await", move || await_each(move |n| black_box(ours(n).boxed())))
+        .with_task("  boxed, .await", move || {
+            await_each(move |n| black_box(ours(n).boxed()))
+        })
         .with_task("futures in Box::pin", || {
             await_each(|n| {
                 let future = ready(Ok(n)).map_ok(triple).map_ok(mix).map_ok(triple);

@@ -35,7 +35,9 @@ pub(crate) fn ready_inners() -> Workload {
     const N: u64 = 1_000_000;
     let ours = || Flux::range(0, black_box(N)).flat_map(Mono::just);
     Workload::default()
-        .with_task("static, .await", move || async move { checked(ours().fold(0, add).await.unwrap(), N, 1) })
+        .with_task("static, .await", move || async move {
+            checked(ours().fold(0, add).await.unwrap(), N, 1)
+        })
         .with_task("  static, Stream", move || async move {
             let (mut stream, mut sum) = (pin!(ours()), 0);
             while let Some(n) = stream.next().await {
@@ -48,10 +50,18 @@ pub(crate) fn ready_inners() -> Workload {
             checked(flux.fold(0, add).await.unwrap(), N, 1)
         })
         .with_task("buffer_unordered", || async {
-            checked(sum(numbers(N).map(ready).buffer_unordered(CONCURRENCY)).await, N, 1)
+            checked(
+                sum(numbers(N).map(ready).buffer_unordered(CONCURRENCY)).await,
+                N,
+                1,
+            )
         })
         .with_task("futures-buffered", || async {
-            checked(sum(numbers(N).map(ready).buffered_unordered(CONCURRENCY)).await, N, 1)
+            checked(
+                sum(numbers(N).map(ready).buffered_unordered(CONCURRENCY)).await,
+                N,
+                1,
+            )
         })
 }
 

@@ -20,7 +20,10 @@ pub(crate) struct Run {
 
 impl From<u64> for Run {
     fn from(items: u64) -> Self {
-        Self { items, ..Self::default() }
+        Self {
+            items,
+            ..Self::default()
+        }
     }
 }
 
@@ -80,7 +83,11 @@ impl Workload {
     }
 
     /// Adds a contender that runs as a task on a default multi-thread runtime of its own.
-    pub(crate) fn with_task<F>(self, name: impl Into<String>, task: impl Fn() -> F + 'static) -> Self
+    pub(crate) fn with_task<F>(
+        self,
+        name: impl Into<String>,
+        task: impl Fn() -> F + 'static,
+    ) -> Self
     where
         F: Future<Output: Into<Run> + Send> + Send + 'static,
     {
@@ -96,7 +103,9 @@ impl Workload {
     where
         F: Future<Output: Into<Run> + Send> + Send + 'static,
     {
-        self.with(name, move || runtime.block_on(runtime.spawn(task())).unwrap())
+        self.with(name, move || {
+            runtime.block_on(runtime.spawn(task())).unwrap()
+        })
     }
 
     /// Counts the threads whose names begin with `prefix` against the last contender.
@@ -115,7 +124,9 @@ impl Workload {
             }
         }
         let contenders = self.0.into_iter().zip(samples);
-        contenders.map(|(contender, samples)| figures(contender.name, &samples)).collect()
+        contenders
+            .map(|(contender, samples)| figures(contender.name, &samples))
+            .collect()
     }
 }
 
@@ -144,7 +155,9 @@ fn figures(name: String, all: &[Sample]) -> Figures {
     let nanos = |time: Duration| time.as_nanos() as f64;
     let p50 = median(&|s| s.run.latency.map(|(p50, _)| nanos(p50)));
     let p99 = median(&|s| s.run.latency.map(|(_, p99)| nanos(p99)));
-    let memory = all.iter().filter_map(|s| Some(s.run.memory? as f64 / s.run.items as f64));
+    let memory = all
+        .iter()
+        .filter_map(|s| Some(s.run.memory? as f64 / s.run.items as f64));
     Figures {
         name,
         wall: median(&|s| Some(nanos(s.wall) / s.run.items as f64)).unwrap(),
@@ -164,7 +177,10 @@ pub(crate) fn runtime() -> Builder {
 /// A default runtime whose blocking threads, which start after its workers, are called `name`.
 pub(crate) fn runtime_with_pool(name: &'static str, max_threads: Option<usize>) -> Runtime {
     use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-    let (workers, started) = (thread::available_parallelism().unwrap().get(), AtomicUsize::new(0));
+    let (workers, started) = (
+        thread::available_parallelism().unwrap().get(),
+        AtomicUsize::new(0),
+    );
     let mut builder = runtime();
     builder.thread_name_fn(move || {
         let is_worker = started.fetch_add(1, Relaxed) < workers;
@@ -186,6 +202,8 @@ fn threads_named(prefix: &str) -> Option<usize> {
 /// The process's resident memory in bytes. `None` where there is no `/proc`.
 pub(crate) fn resident() -> Option<u64> {
     let status = fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"))?;
+    let line = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmRSS:"))?;
     Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
 }

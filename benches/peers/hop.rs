@@ -41,13 +41,19 @@ async fn read(stream: impl Stream<Item = Result<u64, Error>>) -> u64 {
 pub(crate) fn throughput() -> Workload {
     let numbers = || Flux::from_iter(0..black_box(ITEMS));
     Workload::default()
-        .with_task("subscribe_on, Stream", move || read(numbers().subscribe_on(schedulers::single())))
+        .with_task("subscribe_on, Stream", move || {
+            read(numbers().subscribe_on(schedulers::single()))
+        })
         .with_task("  publish_on, .await", move || async move {
-            let sum = numbers().publish_on(schedulers::single()).fold(0, |sum, n| sum + n);
+            let sum = numbers()
+                .publish_on(schedulers::single())
+                .fold(0, |sum, n| sum + n);
             checked(sum.await.unwrap())
         })
         .with_task("  Flux::blocking, Stream", || {
-            read(Flux::blocking(|out| (0..ITEMS).try_for_each(|n| out.send(n))))
+            read(Flux::blocking(|out| {
+                (0..ITEMS).try_for_each(|n| out.send(n))
+            }))
         })
         .with_task("tokio mpsc", tokio_mpsc)
         .with_task("tokio mpsc, in batches", tokio_mpsc_batches)
@@ -73,7 +79,9 @@ async fn tokio_mpsc_batches() -> u64 {
         let mut numbers = 0..ITEMS;
         while !numbers.is_empty() {
             let permits = sender.reserve_many(SLOTS / 2).await.unwrap();
-            permits.zip(&mut numbers).for_each(|(permit, n)| permit.send(n));
+            permits
+                .zip(&mut numbers)
+                .for_each(|(permit, n)| permit.send(n));
         }
     });
     let mut batch = Vec::with_capacity(SLOTS);

@@ -43,7 +43,10 @@ const WORKLOADS: &[Entry] = &[
 ];
 
 fn main() -> ExitCode {
-    let names: Vec<String> = env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    let names: Vec<String> = env::args()
+        .skip(1)
+        .filter(|arg| !arg.starts_with('-'))
+        .collect();
     let is_exact = |wanted: &str| WORKLOADS.iter().any(|(name, _)| *name == wanted);
     let picks = |wanted: &str, name: &str| match wanted.strip_suffix('*') {
         Some(prefix) => name.starts_with(prefix),
@@ -56,7 +59,10 @@ fn main() -> ExitCode {
         .collect();
     if chosen.is_empty() {
         let known: Vec<_> = WORKLOADS.iter().map(|(name, _)| *name).collect();
-        eprintln!("no workload matches {names:?}; there are: {}", known.join(", "));
+        eprintln!(
+            "no workload matches {names:?}; there are: {}",
+            known.join(", ")
+        );
         return ExitCode::FAILURE;
     }
     report::header();

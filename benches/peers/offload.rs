@@ -16,11 +16,16 @@ use crate::harness::{Run, Workload, runtime_with_pool};
 type Job = fn(u64) -> u64;
 
 static RAYON: LazyLock<ThreadPool> = LazyLock::new(|| {
-    ThreadPoolBuilder::new().thread_name(|_| "rayon".into()).build().unwrap()
+    ThreadPoolBuilder::new()
+        .thread_name(|_| "rayon".into())
+        .build()
+        .unwrap()
 });
 
 async fn ours(job: Job, n: u64) -> u64 {
-    Mono::blocking(move || Ok::<_, Infallible>(job(n))).await.unwrap()
+    Mono::blocking(move || Ok::<_, Infallible>(job(n)))
+        .await
+        .unwrap()
 }
 
 async fn spawn_blocking(job: Job, n: u64) -> u64 {
@@ -50,7 +55,13 @@ struct Load {
 impl Load {
     fn new(job: Job, callers: u64, jobs: u64) -> Self {
         let (pause, records_latency) = (Duration::ZERO, false);
-        Self { job, callers, jobs, pause, records_latency }
+        Self {
+            job,
+            callers,
+            jobs,
+            pause,
+            records_latency,
+        }
     }
 
     async fn run<F: Future<Output = u64> + Send + 'static>(
@@ -72,7 +83,11 @@ impl Load {
         };
         let callers = join_all((0..self.callers).map(|_| tokio::spawn(caller()))).await;
         let latencies: Vec<_> = callers.into_iter().flat_map(Result::unwrap).collect();
-        if self.records_latency { latencies.into() } else { (each * self.callers).into() }
+        if self.records_latency {
+            latencies.into()
+        } else {
+            (each * self.callers).into()
+        }
     }
 
     fn beside_default(self) -> Workload {
@@ -87,7 +102,9 @@ impl Load {
     fn beside_all(self) -> Workload {
         let capped = runtime_with_pool("capped", Some(4));
         self.beside_default()
-            .with_task_on("spawn_blocking, 4 threads", capped, move || self.run(spawn_blocking))
+            .with_task_on("spawn_blocking, 4 threads", capped, move || {
+                self.run(spawn_blocking)
+            })
             .on_threads("capped")
             .with_task("blocking::unblock", move || self.run(unblock))
             .on_threads("blocking-")
@@ -97,7 +114,12 @@ impl Load {
 }
 
 pub(crate) fn empty_jobs(callers: u64) -> Workload {
-    Load::new(black_box, callers, if callers == 1 { 4_000 } else { 51_200 }).beside_all()
+    Load::new(
+        black_box,
+        callers,
+        if callers == 1 { 4_000 } else { 51_200 },
+    )
+    .beside_all()
 }
 
 pub(crate) fn short_jobs() -> Workload {
@@ -112,7 +134,11 @@ pub(crate) fn sleeping_jobs() -> Workload {
         n
     };
     let load = Load::new(job, 256, 25_600);
-    Load { records_latency: true, ..load }.beside_default()
+    Load {
+        records_latency: true,
+        ..load
+    }
+    .beside_default()
 }
 
 pub(crate) fn trickle() -> Workload {
@@ -122,7 +148,12 @@ pub(crate) fn trickle() -> Workload {
         thread::sleep(Duration::from_millis(100));
         1
     };
-    let workload = Load { pause, records_latency, ..load }.beside_default();
+    let workload = Load {
+        pause,
+        records_latency,
+        ..load
+    }
+    .beside_default();
     workload.with("both pools idle for 100 ms", idle)
 }
 

@@ -13,13 +13,20 @@ where
     F: Future<Output = Run> + Send + 'static,
 {
     let sized = |workload: Workload, n: u64| workload.with_task(n.to_string(), move || run(n));
-    [full, full / 10].into_iter().fold(Workload::default(), sized)
+    [full, full / 10]
+        .into_iter()
+        .fold(Workload::default(), sized)
 }
 
 /// The allocator keeps what it has, so only the first run at the larger size shows the true gain.
 fn gained(items: u64, before: Option<u64>) -> Run {
-    let memory = resident().zip(before).map(|(now, before)| now.saturating_sub(before));
-    Run { memory, ..items.into() }
+    let memory = resident()
+        .zip(before)
+        .map(|(now, before)| now.saturating_sub(before));
+    Run {
+        memory,
+        ..items.into()
+    }
 }
 
 /// Pipelines that have each passed one value, and wait for more.
@@ -28,7 +35,10 @@ pub(crate) fn waiting_pipelines() -> Workload {
         let (before, pool) = (resident(), schedulers::bounded_elastic());
         let start = |n| {
             let source = stream::iter([n]).chain(stream::pending());
-            let mut flux = Flux::from_stream(source).publish_on(&pool).map(|n| n + 1).into_stream();
+            let mut flux = Flux::from_stream(source)
+                .publish_on(&pool)
+                .map(|n| n + 1)
+                .into_stream();
             let first = flux.next().now_or_never();
             (flux, first)
         };
@@ -58,7 +68,9 @@ pub(crate) fn concurrent_inners() -> Workload {
             let (sender, receiver) = oneshot::channel();
             waiting.push(sender);
             if n == count - 1 {
-                waiting.drain(..).for_each(|sender| sender.send(()).unwrap());
+                waiting
+                    .drain(..)
+                    .for_each(|sender| sender.send(()).unwrap());
             }
             Mono::from_future(receiver)
         });

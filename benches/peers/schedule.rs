@@ -44,8 +44,12 @@ pub(crate) fn parallel() -> Workload {
             submit_all(|count| drop(parallel.schedule(|| count.tick()).unwrap()))
         })
         .on_threads("parallel")
-        .with("Handle::spawn", move || submit_all(|count| drop(runtime.spawn(async { count.tick() }))))
-        .with("rayon::spawn", || submit_all(|count| rayon::spawn(|| count.tick())))
+        .with("Handle::spawn", move || {
+            submit_all(|count| drop(runtime.spawn(async { count.tick() })))
+        })
+        .with("rayon::spawn", || {
+            submit_all(|count| rayon::spawn(|| count.tick()))
+        })
 }
 
 pub(crate) fn single() -> Workload {

@@ -31,8 +31,14 @@ impl Db {
              WITH RECURSIVE ids(id) AS (SELECT 0 UNION ALL SELECT id + 1 FROM ids LIMIT {ROWS})
              INSERT INTO users SELECT id, 'user ' || id FROM ids;"
         );
-        Connection::open(&file).unwrap().execute_batch(&script).unwrap();
-        Arc::new(Self { file, _folder: folder })
+        Connection::open(&file)
+            .unwrap()
+            .execute_batch(&script)
+            .unwrap();
+        Arc::new(Self {
+            file,
+            _folder: folder,
+        })
     }
 
     fn any_name(&self) -> rusqlite::Result<String> {
@@ -53,14 +59,20 @@ pub(crate) fn point_reads() -> Workload {
     let db = Db::seed();
     let ours = |db: Arc<Db>| async { Mono::blocking(move || db.any_name()).await.unwrap() };
     let default = |db: Arc<Db>| async {
-        tokio::task::spawn_blocking(move || db.any_name()).await.unwrap().unwrap()
+        tokio::task::spawn_blocking(move || db.any_name())
+            .await
+            .unwrap()
+            .unwrap()
     };
     Workload::default()
         .with("Mono::blocking", serve("unused", &db, ours))
         .on_threads("bounded_elastic")
         .with("spawn_blocking", serve("default", &db, default))
         .on_threads("default")
-        .with("no offload", serve("unused", &db, |db| async move { db.any_name().unwrap() }))
+        .with(
+            "no offload",
+            serve("unused", &db, |db| async move { db.any_name().unwrap() }),
+        )
 }
 
 /// Starts a server, and gives the way to put it under load for a second.
@@ -76,13 +88,18 @@ where
     runtime.spawn(async { axum::serve(listener, app).await });
     move || {
         let _serving = &runtime;
-        let wrk = Command::new("wrk").args(["-t1", "-c256", "-d1s", "--latency", &url]).output();
+        let wrk = Command::new("wrk")
+            .args(["-t1", "-c256", "-d1s", "--latency", &url])
+            .output();
         parse(&String::from_utf8(wrk.unwrap().stdout).unwrap())
     }
 }
 
 fn parse(report: &str) -> Run {
-    assert!(!report.contains("Non-2xx"), "some requests failed:\n{report}");
+    assert!(
+        !report.contains("Non-2xx"),
+        "some requests failed:\n{report}"
+    );
     let word = |marker: &str, index: usize| {
         let line = report.lines().rfind(|line| line.contains(marker)).unwrap();
         line.split_whitespace().nth(index).unwrap()

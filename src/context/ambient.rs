@@ -46,10 +46,15 @@ impl Ambient {
     /// Runs `f` with these values current, and restores the thread's own, also after a panic.
     #[inline]
     pub(crate) fn run<R>(&mut self, f: impl FnOnce() -> R) -> R {
-        if self.trace.is_none() && self.context.is_empty() && Context::is_current_empty() {
+        if self.changes_nothing() {
             return f();
         }
         self.swap_and_run(f)
+    }
+
+    #[inline]
+    pub(crate) fn changes_nothing(&self) -> bool {
+        self.trace.is_none() && self.context.is_empty() && Context::is_current_empty()
     }
 
     #[inline(never)]

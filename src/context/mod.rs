@@ -4,7 +4,7 @@ mod ambient;
 mod scoped;
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::sync::Arc;
 
@@ -13,6 +13,8 @@ pub(crate) use scoped::Scoped;
 
 thread_local! {
     static CURRENT: RefCell<Context> = const { RefCell::new(Context::new()) };
+    /// Whether `CURRENT` is empty. Having no destructor, it is quicker to read.
+    static IS_EMPTY: Cell<bool> = const { Cell::new(true) };
 }
 
 /// An immutable set of values, one of each type, that follows work across threads.
@@ -45,6 +47,9 @@ impl Context {
     /// The context of the work that this thread is doing now.
     #[inline]
     pub fn current() -> Self {
+        if Self::is_current_empty() {
+            return Self::new();
+        }
         let current = CURRENT.try_with(|current| current.borrow().clone());
         current.unwrap_or_default()
     }
@@ -85,11 +90,11 @@ impl Context {
 
     #[inline]
     fn is_current_empty() -> bool {
-        let empty = CURRENT.try_with(|current| current.borrow().is_empty());
-        empty.unwrap_or(true)
+        IS_EMPTY.get()
     }
 
     fn swap_with_current(&mut self) {
+        IS_EMPTY.set(self.is_empty());
         // A thread that is exiting has no context to set or restore.
         let _ = CURRENT.try_with(|current| std::mem::swap(self, &mut current.borrow_mut()));
     }

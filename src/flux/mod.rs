@@ -129,7 +129,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Source for Flux<T, P> {
     type Stream = P::Stream;
     const COUNT: Count = Count::Many;
 
-    #[inline]
+    #[inline(always)]
     fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {
         self.pipeline.open(env)
     }

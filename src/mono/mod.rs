@@ -121,7 +121,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Source for Mono<T, P> {
     type Stream = P::Stream;
     const COUNT: Count = Count::One;
 
-    #[inline]
+    #[inline(always)]
     fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {
         self.pipeline.open(env)
     }

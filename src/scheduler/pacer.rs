@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::pin::pin;
+use std::sync::LazyLock;
 use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
@@ -9,10 +10,12 @@ use super::current::Current;
 
 /// How long a loop may keep its thread.
 pub(super) const SLICE: Duration = Duration::from_millis(1);
+/// The steps that async code may take before the clock is first read, as in Tokio's budget.
+const FIRST_LAP: u16 = 128;
 /// The most steps between two looks at the clock.
-const MAX_STRIDE: u32 = 128;
-/// The stride grows while it takes less than this.
-const SHORT_LAP: Duration = Duration::from_micros(50);
+const LONGEST_LAP: u16 = 256;
+/// Laps grow while they take fewer microseconds than this.
+const SHORT_LAP: u32 = 50;
 
 thread_local! {
     static YIELDED: Cell<bool> = const { Cell::new(false) };
@@ -28,24 +31,25 @@ pub(crate) struct Pacer {
     lap: Lap,
 }
 
+/// The steps between two looks at the clock. Times are in microseconds.
 #[derive(Clone, Copy, Debug, Default)]
 struct Lap {
-    stride: u32,
-    /// When the lap began, unless the clock was not read.
-    began: Option<Instant>,
-    /// Nanoseconds used since the last yield.
-    used: u32,
+    /// When it began, or zero if the clock was not read. It wraps around.
+    began: u32,
+    /// The time used since the last yield.
+    used: u16,
+    steps: u16,
 }
 
 impl Pacer {
     /// Call before each step.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll_step(&mut self, cx: &mut Context<'_>) -> Poll<()> {
         if self.free_steps == 0 {
             // By value, so that the caller's loop can keep its own state in registers.
             let (lap, proceed) = self.lap.next(cx);
             self.lap = lap;
-            self.free_steps = lap.stride;
+            self.free_steps = lap.steps.into();
             if proceed.is_pending() {
                 return Poll::Pending;
             }
@@ -76,28 +80,37 @@ impl Pacer {
 impl Lap {
     #[cold]
     fn next(self, cx: &mut Context<'_>) -> (Self, Poll<()>) {
+        static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
         // In async code steps are short, and a short loop need never read the clock.
-        if self.stride == 0 && Current::get() == Current::Outside {
-            let stride = MAX_STRIDE;
-            return (Self { stride, ..self }, Poll::Ready(()));
+        if self.steps == 0 && Current::get() == Current::Outside {
+            return (
+                Self {
+                    steps: FIRST_LAP,
+                    ..self
+                },
+                Poll::Ready(()),
+            );
         }
-        let now = Instant::now();
-        let took = self.began.map(|began| now - began);
-        let stride = match took {
-            Some(took) if took < SHORT_LAP => (self.stride * 2).min(MAX_STRIDE),
+        let began = EPOCH.elapsed().as_micros() as u32;
+        let took = (self.began != 0).then(|| began.wrapping_sub(self.began));
+        let steps = match took {
+            Some(took) if took < SHORT_LAP => (self.steps * 2).min(LONGEST_LAP),
             _ => 1,
         };
-        let used = Duration::from_nanos(self.used.into()) + took.unwrap_or_default();
-        let lap = |used: Duration| Self {
-            stride,
-            began: Some(now),
-            used: used.as_nanos() as u32,
-        };
-        if used < SLICE {
-            return (lap(used), Poll::Ready(()));
+        let used = u32::from(self.used).saturating_add(took.unwrap_or(0));
+        if used < SLICE.as_micros() as u32 {
+            let used = used as u16;
+            return (Self { began, used, steps }, Poll::Ready(()));
         }
         give_way(cx);
-        (lap(Duration::ZERO), Poll::Pending)
+        (
+            Self {
+                began,
+                used: 0,
+                steps,
+            },
+            Poll::Pending,
+        )
     }
 }
 

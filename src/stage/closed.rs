@@ -2,8 +2,8 @@ use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
+use futures::Stream;
 use futures::stream::BoxStream;
-use futures::{Stream, StreamExt};
 
 use super::Next;
 use super::contained::Contained;
@@ -48,10 +48,10 @@ impl<T> Closed<T> {
         matches!(self, Self::Remote(_))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         match self {
-            Self::Inline(stream) => stream.poll_next_unpin(cx),
+            Self::Inline(stream) => stream.as_mut().poll_next(cx),
             Self::Remote(receiver) => receiver.poll(cx),
             Self::Ended(error) => Poll::Ready(error.take().map(Err)),
         }

@@ -20,10 +20,28 @@ impl<S> Contained<S> {
         Self(Some(stream))
     }
 
+    pub(crate) fn empty() -> Self {
+        Self(None)
+    }
+
     /// Drops the stream and puts `stream`, if any, in its place.
     #[inline]
     pub(crate) fn replace(self: Pin<&mut Self>, stream: Option<S>) {
         self.project().0.set(stream);
+    }
+}
+
+impl<S: Stream> Contained<S> {
+    /// For a caller that ends, and is contained itself, if the stream fails or panics.
+    #[inline(always)]
+    pub(crate) fn poll_uncaught(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Option<S::Item>> {
+        match self.project().0.as_pin_mut() {
+            Some(stream) => stream.poll_next(cx),
+            None => Poll::Ready(None),
+        }
     }
 }
 

@@ -35,14 +35,19 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
     }
 
     /// Subscribes as a part of another pipeline. See [`Source::open`](super::Source::open).
-    #[inline]
+    #[inline(always)]
     pub(crate) fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {
         let recipe = self.0.into_recipe().map_err(Closed::failed)?;
-        let Some(mut ambient) = recipe.captured else {
-            return Ok(recipe.publisher.subscribe(env));
-        };
-        let stream = ambient.run(|| env.start(recipe.publisher));
-        Err(Closed::new(Scoped::new(stream, ambient)))
+        match recipe.captured {
+            None => Ok(recipe.publisher.subscribe(env)),
+            Some(ambient) => Err(Self::start_under(recipe.publisher, ambient, env)),
+        }
+    }
+
+    #[cold]
+    fn start_under(publisher: P, mut ambient: Ambient, env: Env<'_>) -> Closed<T> {
+        let stream = ambient.run(|| env.start(publisher));
+        Closed::new(Scoped::new(stream, ambient))
     }
 
     #[inline]
@@ -152,7 +157,7 @@ impl<T, P> Recipe<T, P> {
 }
 
 impl<T, P> State<T, P> {
-    #[inline]
+    #[inline(always)]
     fn into_recipe(self) -> Result<Recipe<T, P>, Error> {
         match self {
             Self::Recipe(recipe) => Ok(recipe),

@@ -1,6 +1,7 @@
 //! The rules that say where a stage runs, and when it needs a task.
 
 use std::panic::Location;
+use std::sync::Arc;
 
 use futures::Stream;
 
@@ -97,7 +98,7 @@ pub struct Stage<S> {
     pub(crate) place: Place,
     pub(crate) count: Count,
     pub(crate) content: Content,
-    pub(crate) head: Head,
+    pub(crate) head: Option<Arc<dyn Head>>,
 }
 
 impl<S> Stage<S> {
@@ -108,7 +109,7 @@ impl<S> Stage<S> {
             place: Place::Unplaced,
             count,
             content,
-            head: Head::None,
+            head: None,
         }
     }
 
@@ -138,6 +139,11 @@ impl<S> Stage<S> {
             content: self.content,
             head: self.head,
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn into_stream(self) -> S {
+        self.stream
     }
 
     #[inline]

@@ -34,16 +34,22 @@ impl<T> Running<T> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        // A receiver runs no code of the user's, and has nothing that needs a runtime.
-        if let Closed::Remote(receiver) = &mut self.stream {
-            return receiver.poll(cx);
+        if self.needs_setting() {
+            return self.within(|stream| stream.poll(cx));
         }
-        self.within(|stream| stream.poll(cx))
+        self.stream.poll(cx)
     }
 
-    #[inline]
+    /// A receiver runs no code of the user's, and has nothing that needs a runtime.
+    #[inline(always)]
+    fn needs_setting(&self) -> bool {
+        matches!(self.stream, Closed::Inline(_))
+            && !(self.home.is_none() && self.ambient.changes_nothing())
+    }
+
+    #[inline(never)]
     fn within<R>(&mut self, f: impl FnOnce(&mut Closed<T>) -> R) -> R {
         let _entered = self.home.as_ref().map(|home| home.runtime.enter());
         self.ambient.run(|| f(&mut self.stream))
@@ -53,7 +59,7 @@ impl<T> Running<T> {
 impl<T> Drop for Running<T> {
     #[inline]
     fn drop(&mut self) {
-        if let Closed::Inline(_) = self.stream {
+        if self.needs_setting() {
             self.within(Closed::cancel);
         }
     }

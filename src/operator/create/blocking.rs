@@ -1,9 +1,10 @@
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use futures::FutureExt;
 
 use crate::scheduler::{Site, Venue, shared};
-use crate::stage::hop::{self, Emitter, Head, Origin};
+use crate::stage::hop::{self, Emitter, Origin};
 use crate::stage::{Closed, Content, Count, Env, Place, Publisher, Stage, Target};
 use crate::sync::Mutex;
 use crate::{BoxError, Error};
@@ -48,10 +49,10 @@ where
             let origin = Origin::Blocking(Some(Box::new(move |out: &mut Emitter<'_, T>| {
                 produce(out).map_err(Error::new)
             })));
-            let head = Head::Producer(Mutex::new(Some(permit)));
+            let head = Arc::new(Mutex::new(Some(permit)));
             let refusal = home.check_deadlock(&scheduler).err();
             let venue = Venue::Stage(scheduler, home.runtime);
-            Closed::Remote(hop::start(origin, head, venue, site, refusal))
+            Closed::Remote(hop::start(origin, Some(head), venue, site, refusal))
         });
         match started.as_mut().now_or_never() {
             Some(Closed::Remote(receiver)) => {

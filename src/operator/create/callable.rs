@@ -1,6 +1,7 @@
 //! Sources that call a closure for their one value.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use futures::Stream;
@@ -10,7 +11,6 @@ use tokio_util::sync::CancellationToken;
 use crate::Error;
 use crate::operator::call::TryCall;
 use crate::scheduler::{Site, shared};
-use crate::stage::hop::Head;
 use crate::stage::{Content, Count, Env, Next, Place, Publisher, Stage, Target};
 
 /// The recipe of `from_callable` and `from_supplier`: a closure and its argument.
@@ -80,7 +80,7 @@ impl<C: TryCall<CancellationToken>> Publisher for Cancellable<C> {
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
         let token = CancellationToken::new();
         let mut stage = Callable::new(self.0, token.clone()).offload(self.1, env);
-        stage.head = Head::Token(token);
+        stage.head = Some(Arc::new(token));
         stage
     }
 }

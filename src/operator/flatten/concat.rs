@@ -14,7 +14,7 @@ use crate::stage::{Count, Next};
 pub(super) struct Concat<L, T> {
     #[pin]
     launches: L,
-    current: Option<Inner<T>>,
+    current: Option<Box<Inner<T>>>,
 }
 
 impl<L, T> Concat<L, T> {

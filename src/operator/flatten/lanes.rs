@@ -19,7 +19,7 @@ use crate::stage::{Count, Home, Next};
 /// An inner, numbered in source order.
 pub(super) struct Lane<T> {
     number: u64,
-    inner: Inner<T>,
+    inner: Box<Inner<T>>,
     /// Values that it may produce before the reader has to catch up.
     credit: usize,
 }
@@ -131,7 +131,7 @@ impl<T: Send + 'static> Lanes<T> {
     }
 
     /// Takes `inner` on. It may not move until the next `flush` or `poll`.
-    pub(super) fn add(&mut self, inner: Inner<T>) {
+    pub(super) fn add(&mut self, inner: Box<Inner<T>>) {
         if self.mode.is_ordered() {
             self.window.push_back(VecDeque::new());
         }
@@ -179,7 +179,7 @@ impl<T: Send + 'static> Lanes<T> {
         }
     }
 
-    fn run(&mut self, number: u64, inner: Inner<T>) {
+    fn run(&mut self, number: u64, inner: Box<Inner<T>>) {
         let lane = Lane {
             number,
             inner,

@@ -22,7 +22,7 @@ use crate::stage::{
 pub(super) enum Launched<T> {
     /// A value that may be emitted now.
     Value(T),
-    Inner(Inner<T>),
+    Inner(Box<Inner<T>>),
 }
 
 /// An inner that is waiting for something, or for its turn.
@@ -48,7 +48,8 @@ pub(super) struct Launch<S, C, I: Source> {
 /// The inner that is being read, in a place that the next one reuses.
 struct Bench<I: Source> {
     inner: Option<Pin<Box<Contained<I::Stream>>>>,
-    occupied: bool,
+    /// The inner, or `ready`, may have more to give.
+    has_more: bool,
     /// Values that it has produced ahead of the reader, and then its error.
     ready: VecDeque<I::Item>,
     error: Undelivered,
@@ -72,7 +73,7 @@ impl<S, C, I: Source> Launch<S, C, I> {
     ) -> Self {
         let bench = Bench {
             inner: None,
-            occupied: false,
+            has_more: false,
             ready: VecDeque::new(),
             error: Undelivered::default(),
             mode,
@@ -99,34 +100,37 @@ where
 {
     type Item = Result<Launched<I::Item>, Error>;
 
-    #[inline]
+    #[inline(always)]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
         let mut this = self.project();
-        loop {
-            if let Some(launched) = ready!(this.bench.poll(cx)) {
+        if this.bench.has_more
+            && let Some(launched) = ready!(this.bench.resume(cx))
+        {
+            return Poll::Ready(Some(launched));
+        }
+        while !*this.exhausted {
+            ready!(this.bench.poll_free_slot(cx));
+            let next = ready!(this.upstream.as_mut().poll_next(cx));
+            *this.exhausted = next.is_none() || *this.outer == Count::One;
+            let Some(value) = next else { break };
+            if let Some(launched) = ready!(this.bench.start(this.make_inner.call(value?), cx)) {
                 return Poll::Ready(Some(launched));
             }
-            if *this.exhausted {
-                return Poll::Ready(None);
-            }
-            ready!(this.bench.poll_free_slot(cx));
-            let Some(value) = ready!(this.upstream.as_mut().poll_next(cx)) else {
-                return Poll::Ready(None);
-            };
-            *this.exhausted = *this.outer == Count::One;
-            if let Some(remote) = this.bench.put(this.make_inner.call(value?)) {
-                return Poll::Ready(Some(Ok(remote)));
-            }
         }
+        Poll::Ready(None)
     }
 }
 
+/// Where these return `None`, the inner has no more to give and the bench is free.
 impl<I: Source> Bench<I> {
-    #[inline]
+    #[inline(always)]
     fn poll_free_slot(&self, cx: &mut Context<'_>) -> Poll<()> {
         let is_full = || self.slots.taken() >= self.mode.concurrency();
+        if self.slots.taken() == 0 || !is_full() {
+            return Poll::Ready(());
+        }
         // In one loop with the reader, it is polled again whenever that frees a slot.
-        if is_full() && self.target.is_some() {
+        if self.target.is_some() {
             self.slots.wake_when_freed(cx.waker());
         }
         if is_full() {
@@ -136,113 +140,128 @@ impl<I: Source> Bench<I> {
         }
     }
 
-    /// Subscribes to `inner`. One that does not run here is handed over at once.
-    #[inline]
-    fn put(&mut self, inner: I) -> Option<Launched<I::Item>> {
+    /// Subscribes to `inner` and reads it. One that does not run here is handed over at once.
+    #[inline(always)]
+    fn start(&mut self, inner: I, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
         let env = self.env.get();
-        let closed = match inner.open(env) {
-            Ok(stage) if stage.is_placed(env) => stage.finish(env),
-            Ok(stage) => {
-                match &mut self.inner {
-                    Some(place) => place.as_mut().replace(Some(stage.stream)),
-                    None => self.inner = Some(Box::pin(Contained::new(stage.stream))),
-                }
-                self.occupied = true;
-                return None;
-            }
-            Err(closed) => closed,
+        let stream = match inner.open(env) {
+            Ok(stage) if stage.is_placed(env) => return self.hand_over(stage.finish(env)),
+            Ok(stage) => stage.into_stream(),
+            Err(closed) => return self.hand_over(closed),
         };
-        let needs_driver = !closed.is_remote();
-        Some(self.hand_over(closed, needs_driver))
+        let place = self
+            .inner
+            .get_or_insert_with(|| Box::pin(Contained::empty()));
+        place.as_mut().replace(Some(stream));
+        self.read(cx)
     }
 
-    /// Reads the inner. `None` means that the bench is free.
     #[inline]
-    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
+    fn resume(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
+        self.has_more = false;
+        self.read(cx)
+    }
+
+    #[inline(always)]
+    fn read(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
         if I::COUNT == Count::Many && self.mode != Mode::Concat {
-            return self.poll_ahead(cx);
+            return self.read_ahead(cx);
         }
-        let Some(inner) = self.inner.as_mut().filter(|_| self.occupied) else {
+        let Some(inner) = &mut self.inner else {
             return Poll::Ready(None);
         };
         Pacer::forget_yield();
-        let Poll::Ready(next) = inner.as_mut().poll_next(cx) else {
-            return self.set_aside(prefetch::pending());
+        let value = match inner.as_mut().poll_uncaught(cx) {
+            Poll::Ready(next) => next.transpose()?,
+            Poll::Pending => return self.set_aside(prefetch::pending()),
         };
-        if I::COUNT == Count::One || next.is_none() {
+        if I::COUNT == Count::Many && value.is_some() {
+            self.has_more = true;
+        } else {
             inner.as_mut().replace(None);
-            self.occupied = false;
         }
-        match next {
-            Some(Ok(value)) if self.is_behind() => {
-                self.ready.push_back(value);
-                self.set_aside(Fill::Ended(None))
-            }
-            next => Poll::Ready(next.map(|next| next.map(Launched::Value))),
+        let Some(value) = value else {
+            return Poll::Ready(None);
+        };
+        if self.is_behind() {
+            self.ready.push_back(value);
+            return self.set_aside(Fill::Ended(None));
         }
+        Poll::Ready(Some(Ok(Launched::Value(value))))
     }
 
     /// Reads an inner with many values, which must be kept ahead of the reader.
     #[inline]
-    fn poll_ahead(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
-        if let Some(inner) = self.inner.as_mut().filter(|_| self.occupied) {
+    fn read_ahead(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
+        if let Some(inner) = &mut self.inner {
             match prefetch::fill(inner.as_mut(), &mut self.ready, PREFETCH, cx) {
-                Fill::Ended(error) if !self.is_behind() || error.is_some() => {
-                    self.occupied = false;
-                    self.error = Undelivered::new(error);
-                    if self.is_behind() {
-                        self.ready.clear();
-                    }
+                Fill::Ended(Some(error)) if self.is_behind() => {
+                    return Poll::Ready(Some(Err(error)));
                 }
-                Fill::Full if !self.is_behind() => {}
+                stopped if self.is_behind() => return self.set_aside(stopped),
+                Fill::Ended(Some(error)) => self.error = Undelivered::new(Some(error)),
+                Fill::Ended(None) | Fill::Full => {}
                 stopped => return self.set_aside(stopped),
             }
         }
-        Poll::Ready(match self.ready.pop_front() {
-            Some(value) => Some(Ok(Launched::Value(value))),
-            None => self.error.take().map(Err),
-        })
+        let next = self
+            .ready
+            .pop_front()
+            .map(|value| Ok(Launched::Value(value)));
+        self.has_more = next.is_some();
+        Poll::Ready(next.or_else(|| self.error.take().map(Err)))
     }
 
     /// Whether an earlier inner's values have yet to come out.
-    #[inline]
+    #[inline(always)]
     fn is_behind(&self) -> bool {
-        self.mode.is_ordered() && self.slots.taken() > 0
+        self.slots.taken() > 0 && self.mode.is_ordered()
     }
 
     /// Clears the bench of an inner that cannot be read to its end now.
-    #[inline(never)]
+    #[inline(always)]
     fn set_aside(&mut self, why: Fill) -> Poll<Next<Launched<I::Item>>> {
-        let rest = match why {
-            Fill::Yielded if self.mode == Mode::Concat => return Poll::Pending,
-            Fill::Ended(error) => Closed::ended(error),
-            Fill::Waiting => self.take_inner(),
-            Fill::Full | Fill::Yielded => self.take_as_stage(),
-        };
-        self.occupied = false;
+        if matches!(why, Fill::Yielded) && self.mode == Mode::Concat {
+            self.has_more = true;
+            return Poll::Pending;
+        }
+        let rest = self.take_rest(why);
+        self.hand_over(rest)
+    }
+
+    #[inline(never)]
+    fn take_rest(&mut self, why: Fill) -> Closed<I::Item> {
+        if let Fill::Ended(error) = why {
+            return Closed::ended(error);
+        }
+        let inner = self.inner.take();
+        let inner = inner.map_or(Closed::ended(None), |inner| Closed::Inline(inner));
+        match (why, &self.target) {
+            // An inner that never waits may well be blocking, so it stays on the stage's scheduler.
+            (Fill::Full | Fill::Yielded, Some(target)) => {
+                let mut stage = Stage::source(inner, Content::UserCode, I::COUNT);
+                stage.place = Place::Subscribed(target.clone());
+                stage.finish(self.env.get())
+            }
+            _ => inner,
+        }
+    }
+
+    #[inline(always)]
+    fn hand_over(&mut self, rest: Closed<I::Item>) -> Poll<Next<Launched<I::Item>>> {
+        Poll::Ready(Some(Ok(Launched::Inner(self.pack(rest)))))
+    }
+
+    /// Puts the values that were read ahead in front of the `rest`, and gives them a slot.
+    #[inline(never)]
+    fn pack(&mut self, rest: Closed<I::Item>) -> Box<Inner<I::Item>> {
         let needs_driver = matches!(rest, Closed::Inline(_));
         let stream = if self.ready.is_empty() {
             rest
         } else {
             Closed::new(stream::iter(mem::take(&mut self.ready)).map(Ok).chain(rest))
         };
-        Poll::Ready(Some(Ok(self.hand_over(stream, needs_driver))))
-    }
-
-    fn take_inner(&mut self) -> Closed<I::Item> {
-        let inner = self.inner.take();
-        inner.map_or(Closed::ended(None), |inner| Closed::Inline(inner))
-    }
-
-    /// An inner that never waits may well be blocking, so it stays on the stage's scheduler.
-    fn take_as_stage(&mut self) -> Closed<I::Item> {
-        let mut stage = Stage::source(self.take_inner(), Content::UserCode, I::COUNT);
-        stage.place = self.target.clone().map_or(Place::Reader, Place::Subscribed);
-        stage.finish(self.env.get())
-    }
-
-    fn hand_over(&mut self, stream: Closed<I::Item>, needs_driver: bool) -> Launched<I::Item> {
-        Launched::Inner(Inner {
+        Box::new(Inner {
             stream,
             count: I::COUNT,
             needs_driver,

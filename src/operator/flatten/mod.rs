@@ -12,15 +12,18 @@ mod launch;
 mod merge;
 mod slots;
 
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
 use futures::Stream;
-use futures::future::Either;
+use pin_project::pin_project;
 
 use self::concat::Concat;
 use self::launch::{Launch, Launched};
 use self::merge::Merge;
 use super::call::Call;
 use crate::error::{Error, nonzero};
-use crate::stage::{Closed, Contained, Env, OwnedEnv, Publisher, Source, Stage};
+use crate::stage::{Closed, Env, Next, OwnedEnv, Publisher, Source, Stage};
 
 /// How many inners `flat_map` runs at once.
 pub(crate) const DEFAULT_CONCURRENCY: usize = 256;
@@ -107,10 +110,11 @@ where
     let placed = target.is_some();
     let launch = |upstream| Launch::new(upstream, outer, make_inner, mode, inner_env, target);
     let stage = stage.with_closure(launch).counted(count);
-    let launches = if placed {
-        Either::Right(stage.finish(env))
+    // A panic that is to wait its turn has to be caught on the launching side.
+    let launches = if placed || matches!(mode, Mode::InTurn(_)) {
+        Launches::Closed(stage.finish(env))
     } else {
-        Either::Left(Contained::new(stage.stream))
+        Launches::Here(stage.stream)
     };
     Stage::guard(join(launches, mode, env), place, count, env)
 }
@@ -123,5 +127,25 @@ fn join<T: Send + 'static>(
     match mode {
         Mode::Concat => Closed::new(Concat::new(launches)),
         _ => Closed::new(Merge::new(launches, mode, env.home())),
+    }
+}
+
+/// The launching half, as the other half sees it.
+#[pin_project(project = Projection)]
+enum Launches<L, T> {
+    Here(#[pin] L),
+    Closed(Closed<T>),
+}
+
+impl<L: Stream<Item = Result<T, Error>>, T> Stream for Launches<L, T> {
+    type Item = Result<T, Error>;
+
+    // `futures::future::Either` is not inlined, which would triple the cost of a ready inner.
+    #[inline(always)]
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        match self.project() {
+            Projection::Here(launch) => launch.poll_next(cx),
+            Projection::Closed(launch) => launch.poll(cx),
+        }
     }
 }

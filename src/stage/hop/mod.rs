@@ -15,17 +15,16 @@
 //! itself a stage, and is between runs, the error skips it and becomes that stage's ending. This is
 //! tried when the error is stored and again after each of the reader's runs, so one of them wins.
 
+mod head;
 mod receiver;
 mod sender;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker, ready};
-use std::{fmt, mem};
 
-use tokio::sync::OwnedSemaphorePermit;
-use tokio_util::sync::CancellationToken;
-
+use self::head::Fed;
+pub(crate) use self::head::Head;
 pub(crate) use self::receiver::Receiver;
 pub use self::sender::Emitter;
 use self::sender::Sender;
@@ -47,46 +46,11 @@ pub(crate) enum Origin<T: Send + 'static> {
     Blocking(Option<Producer<T>>),
 }
 
-/// What lies at the start of a stage, and must hear at once that the stage is cancelled: the stage
-/// itself may be running, or waiting for a thread to be dropped on.
-pub(crate) enum Head {
-    None,
-    /// The stage that feeds it.
-    Feeder(Arc<dyn Feeder>),
-    Token(CancellationToken),
-    /// Its place among its scheduler's blocking producers.
-    Producer(Mutex<Option<OwnedSemaphorePermit>>),
-}
-
-impl fmt::Debug for Head {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Head")
-            .field(&mem::discriminant(self))
-            .finish()
-    }
-}
-
-/// A hop as the stage after it sees it.
-pub(crate) trait Feeder: Send + Sync {
-    fn cancel(self: Arc<Self>);
-
-    /// Wakes `waker` at the first value or at completion. An error is offered to `stage` first.
-    fn attach(&self, stage: Weak<dyn Fed>, waker: Waker);
-
-    /// Takes the error, if there is one and the reader has had every value before it.
-    fn take_overtaking_error(&self) -> Option<Error>;
-}
-
-/// A stage as its feeder sees it.
-pub(crate) trait Fed: Send + Sync {
-    fn let_error_around(self: Arc<Self>);
-}
-
 struct Hop<T> {
     mailbox: Mutex<Mailbox<T>>,
     reader_asleep: AtomicBool,
     writer_asleep: AtomicBool,
-    head: Head,
+    head: Option<Arc<dyn Head>>,
 }
 
 struct Mailbox<T> {
@@ -104,7 +68,7 @@ struct Mailbox<T> {
 /// Makes `origin` a task at `venue`, unless there is a `refusal`.
 pub(crate) fn start<T: Send + 'static>(
     origin: Origin<T>,
-    head: Head,
+    head: Option<Arc<dyn Head>>,
     venue: Venue,
     site: Site,
     refusal: Option<Error>,
@@ -125,15 +89,11 @@ pub(crate) fn start<T: Send + 'static>(
     let task = Task::new(hop, (origin, Sender::default()), venue, site);
     match (refusal, &task.work.head) {
         (Some(error), _) => task.fail(error),
-        (None, Head::None) => task.notify(),
-        (None, Head::Feeder(feeder)) => {
+        (None, None) => task.notify(),
+        (None, Some(head)) => {
             task.enrol();
             let waker = futures::task::waker(Arc::clone(&task));
-            feeder.attach(Arc::<Task<Hop<T>>>::downgrade(&task), waker);
-        }
-        (None, Head::Token(_) | Head::Producer(_)) => {
-            task.enrol();
-            task.notify();
+            head.attach(Arc::<Task<Hop<T>>>::downgrade(&task), waker);
         }
     }
     Receiver::new(task)
@@ -163,7 +123,9 @@ impl<T: Send + 'static> Work for Hop<T> {
     }
 
     fn finish(task: &Task<Self>, outcome: Result<Option<T>, Error>) {
-        task.work.head.release();
+        if let Some(head) = &task.work.head {
+            head.finished();
+        }
         let mut mailbox = task.work.mailbox.lock();
         if mailbox.closed {
             drop(mailbox);
@@ -194,16 +156,14 @@ impl<T: Send + 'static> Work for Hop<T> {
     }
 
     fn stopped(&self, _cancelled: bool) {
-        match &self.head {
-            Head::Feeder(feeder) => Arc::clone(feeder).cancel(),
-            Head::Token(token) => token.cancel(),
-            Head::None | Head::Producer(_) => self.head.release(),
+        if let Some(head) = &self.head {
+            Arc::clone(head).cancel();
         }
     }
 
     fn paused(task: &Arc<Task<Self>>) {
-        if let Head::Feeder(feeder) = &task.work.head {
-            task.fail_between_runs(|| feeder.take_overtaking_error());
+        if let Some(head) = &task.work.head {
+            task.fail_between_runs(|| head.take_overtaking_error());
         }
     }
 }
@@ -219,21 +179,13 @@ impl<T> Hop<T> {
     }
 }
 
-impl Head {
-    fn release(&self) {
-        if let Self::Producer(permit) = self {
-            permit.lock().take();
-        }
-    }
-}
-
 impl<T: Send + 'static> Fed for Task<Hop<T>> {
     fn let_error_around(self: Arc<Self>) {
         Hop::paused(&self);
     }
 }
 
-impl<T: Send + 'static> Feeder for Task<Hop<T>> {
+impl<T: Send + 'static> Head for Task<Hop<T>> {
     fn cancel(self: Arc<Self>) {
         Task::cancel(&self);
     }

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use std::{fmt, iter, mem};
 
-use super::{BATCH, CAPACITY, Feeder, Head, Hop};
+use super::{BATCH, CAPACITY, Head, Hop};
 use crate::hooks;
 use crate::scheduler::{Pacer, Spin, Task};
 use crate::stage::Next;
@@ -17,7 +17,7 @@ use crate::stage::Next;
 const PATIENCE_PER_VALUE: Duration = Duration::from_nanos(200);
 
 /// A hop's task, without the bounds on `T` that a `Flux` or a `Mono` cannot have.
-pub(super) trait Link<T>: Feeder {
+pub(super) trait Link<T>: Head {
     fn hop(&self) -> &Hop<T>;
     fn wake(self: Arc<Self>);
     fn close(self: Arc<Self>);
@@ -79,13 +79,11 @@ impl<T> Receiver<T> {
     }
 
     /// The head of a stage that begins with this receiver.
-    pub(crate) fn as_head(&self) -> Head
+    pub(crate) fn as_head(&self) -> Option<Arc<dyn Head>>
     where
         T: 'static,
     {
-        self.link
-            .clone()
-            .map_or(Head::None, |link| Head::Feeder(link))
+        Some(self.link.clone()?)
     }
 
     #[inline]
