@@ -1,0 +1,119 @@
+//! `Flux::blocking`, the one source that holds a thread while it waits.
+
+use std::rc::Rc;
+
+use futures::StreamExt;
+use tokio_flux::ErrorKind::{Cancelled, Failed, Invalid, Rejected};
+use tokio_flux::{Error, Flux, Mono, Scheduler, schedulers};
+
+use crate::support::*;
+use crate::trace::traced;
+
+fn rows(count: i32, pool: &Scheduler) -> Flux<i32> {
+    let rows = Flux::blocking(move |out| (0..count).try_for_each(|n| out.send(n)));
+    rows.subscribe_on(pool).boxed()
+}
+
+#[test]
+fn a_cursor_that_is_not_send_gives_its_rows_and_then_its_error() {
+    run(async || {
+        let rows = Flux::blocking(|out| {
+            let cursor = Rc::new(upto(1000));
+            cursor.iter().try_for_each(|&n| out.send(n))?;
+            Err(Error::msg("broken"))
+        });
+        assert_eq!(signals(rows).await, (upto(1000), Some(Failed)));
+    });
+}
+
+#[test]
+fn subscribe_on_places_only_the_producer() {
+    traced(async |t, _, _| {
+        let src = t.tap("src");
+        let rows = Flux::blocking(move |out| out.send(src(1))).map(t.tap("f"));
+        values(rows.clone()).await;
+        t.expect("src: bounded_elastic; f: main");
+        values(rows.subscribe_on(elastic("pool", 1)).map(t.tap("g"))).await;
+        t.expect("src: pool; f g: main");
+    });
+}
+
+/// A producer and the stage that reads it share one thread. Where that cannot work, it is refused.
+#[test]
+fn a_producer_does_not_starve_its_own_consumer() {
+    each_pool(async |pool| {
+        let same = rows(5000, &pool).publish_on(&pool).map(|n| n);
+        let outcome = signals(same).await;
+        assert!(outcome == (upto(5000), None) || outcome == (vec![], Some(Invalid)));
+    });
+    run(async || {
+        let pool = elastic("pool", 1);
+        let same = rows(5000, &pool).publish_on(&pool).map(|n| n);
+        assert_eq!(values(same).await, upto(5000));
+    });
+}
+
+#[test]
+fn immediate_cannot_run_a_producer() {
+    run(async || {
+        let inline = rows(5000, &schedulers::immediate());
+        assert_eq!(signals(inline).await, (vec![], Some(Invalid)));
+    });
+}
+
+/// 520 producers with stalled readers, on 512 threads.
+#[test]
+fn stalled_readers_starve_nobody_and_surplus_producers_are_rejected() {
+    run(async || {
+        let pool = elastic("pool", 512);
+        let (mut stalled, mut refusals) = (Vec::new(), Vec::new());
+        for _ in 0..520 {
+            let mut stream = rows(i32::MAX, &pool).into_stream();
+            match stream.next().await.unwrap() {
+                Ok(_) => stalled.push(stream),
+                Err(error) => refusals.push(error.kind()),
+            }
+        }
+        assert_eq!(refusals, [Rejected; 8]);
+        assert_eq!(
+            Mono::from_supplier(|| 7).subscribe_on(&pool).await.unwrap(),
+            7
+        );
+        drop(stalled);
+        assert_eq!(values(rows(3, &pool)).await, upto(3));
+    });
+}
+
+#[test]
+fn a_producer_waits_for_room_if_the_pool_says_so() {
+    run(async || {
+        let pool = schedulers::new_bounded_elastic("pool").max_threads(1);
+        let pool = pool.wait_for_room().build().unwrap();
+        let both = rows(1000, &pool).merge_with(rows(1000, &pool));
+        assert_eq!(both.count().await.unwrap(), 2000);
+    });
+}
+
+#[test]
+fn send_fails_once_the_reader_has_gone() {
+    run(async || {
+        let (sender, ending) = tokio::sync::oneshot::channel();
+        let endless = Flux::blocking(|out| {
+            let sent = (0..).try_for_each(|n| out.send(n));
+            sender.send((kind(sent), out.is_cancelled())).unwrap();
+            ok(())
+        });
+        assert_eq!(values(endless.take(3)).await, upto(3));
+        assert_eq!(ending.await.unwrap(), (Cancelled, true));
+    });
+}
+
+/// The pool takes one producer, and each try needs its place.
+#[test]
+fn an_ended_producer_has_given_up_its_place() {
+    run(async || {
+        let failing = Flux::blocking(|out| out.send(0).and(Err(Error::msg("broken"))));
+        let retried = failing.subscribe_on(elastic("pool", 1)).retry(99);
+        assert_eq!(signals(retried).await, (vec![0; 100], Some(Failed)));
+    });
+}

@@ -1,0 +1,129 @@
+//! Started work keeps moving while the reader is busy elsewhere.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures::StreamExt;
+use tokio::sync::Semaphore;
+use tokio_flux::{Flux, Mono};
+
+use crate::support::*;
+
+/// Holds the permit across a wait.
+fn holding(permit: &Arc<Semaphore>, value: i32) -> Mono<i32> {
+    let hold = async move |permit: Arc<Semaphore>| {
+        let _held = permit.acquire().await.unwrap();
+        tokio::task::yield_now().await;
+        value
+    };
+    Mono::just(Arc::clone(permit)).map_async(hold).boxed()
+}
+
+/// Takes the permit for each value, without polling the stream meanwhile.
+async fn count_with(permit: &Semaphore, flux: Flux<i32>) -> usize {
+    let (mut stream, mut count) = (flux.into_stream(), 0);
+    while let Some(value) = stream.next().await {
+        let _held = permit.acquire().await.unwrap();
+        count += usize::from(value.is_ok());
+    }
+    count
+}
+
+/// Inners and the loop that reads them share one permit.
+#[test]
+fn inners_that_share_a_permit_with_their_reader_do_not_deadlock() {
+    run(share_one_permit);
+    run_threaded(share_one_permit);
+}
+
+async fn share_one_permit() {
+    let permit = Arc::new(Semaphore::new(1));
+    let shared = Arc::clone(&permit);
+    let one = move |n| holding(&shared, n);
+    let (src, half) = (
+        Flux::range(0, 100),
+        Flux::range(0, 50).concat_map(one.clone()),
+    );
+    let (few, inner) = (Flux::range(0, 2), half.clone());
+    let many = move |_| inner.clone();
+    let whole = src.clone().concat_map(one.clone());
+    for flux in [
+        src.clone().flat_map_with(8, one.clone()).boxed(),
+        src.flat_map_sequential(one).boxed(),
+        few.clone().flat_map(many.clone()).boxed(),
+        few.flat_map_sequential(many).boxed(),
+        half.clone().merge_with(half).boxed(),
+        whole.clone().zip_with(whole).map(|(n, _)| n).boxed(),
+    ] {
+        assert_eq!(count_with(&permit, flux).await, 100);
+    }
+}
+
+/// A placed flatten has a ready inner and one that waits. The reader takes the first value, and is
+/// then busy until the second inner has finished.
+fn a_placed_inner_goes_on(flatten: fn(Flux<Mono<i32>>) -> Flux<i32>) {
+    each_pool(async move |pool| {
+        let (gate, finished) = (Gate::default(), Counter::default());
+        let waits = Mono::just(gate.clone())
+            .map_async(Gate::pass)
+            .flat_map(|()| soon(1));
+        let inners = [Mono::just(0).boxed(), waits.map(finished.tap()).boxed()];
+        let mut stream = flatten(Flux::from_iter(inners).subscribe_on(&pool).boxed()).into_stream();
+        assert_eq!(stream.next().await.unwrap().unwrap(), 0);
+        gate.reached().await;
+        gate.open();
+        finished.reaches(1).await;
+        assert_eq!(values(stream).await, [1]);
+    });
+}
+
+#[test]
+fn an_inner_of_a_placed_flat_map_goes_on_without_its_reader() {
+    a_placed_inner_goes_on(|inners| inners.flat_map(|inner| inner).boxed());
+    a_placed_inner_goes_on(|inners| inners.flat_map_sequential(|inner| inner).boxed());
+}
+
+/// A placed `concat_map` starts an inner while its reader is away, so it must also finish it.
+#[test]
+fn a_placed_concat_map_does_not_leave_a_permit_with_a_stalled_inner() {
+    each_pool(async |pool| {
+        let permit = Arc::new(Semaphore::new(1));
+        let inners = [Mono::just(0).boxed(), holding(&permit, 1)];
+        let flat = Flux::from_iter(inners)
+            .subscribe_on(&pool)
+            .concat_map(|inner| inner);
+        let mut stream = flat.into_stream();
+        assert_eq!(stream.next().await.unwrap().unwrap(), 0);
+        // The stage has done all that it can by itself once the pool is idle.
+        idle(&pool).await;
+        drop(permit.acquire().await.unwrap());
+        assert_eq!(values(stream).await, [1]);
+    });
+}
+
+/// Never waits, but takes several time slices to find its one value.
+fn long_search(found: &Counter) -> Flux<i32> {
+    let slow = Flux::range(0, 200).do_on_next(|_| std::thread::sleep(Duration::from_micros(100)));
+    slow.filter(|&n| n == 199).map(found.tap()).boxed()
+}
+
+async fn goes_on_after_yielding(combine: fn(Flux<i32>, Flux<i32>) -> Flux<i32>) {
+    let found = Counter::default();
+    let mut stream = combine(long_search(&found), Flux::just(0).boxed()).into_stream();
+    let first = stream.next().await.unwrap().unwrap();
+    found.reaches(1).await;
+    assert_eq!(values(stream).await, [199 - first]);
+}
+
+#[test]
+fn an_inner_that_gave_way_goes_on_without_its_reader() {
+    run(async || {
+        goes_on_after_yielding(|a, b| Flux::from_iter([a, b]).flat_map(|inner| inner).boxed())
+            .await;
+    });
+}
+
+#[test]
+fn a_merged_input_that_gave_way_goes_on_without_its_reader() {
+    run(async || goes_on_after_yielding(|a, b| a.merge_with(b).boxed()).await);
+}
