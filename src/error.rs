@@ -81,6 +81,13 @@ impl Error {
         Self::of(ErrorKind::Failed, message)
     }
 
+    /// The [`ErrorKind::Cancelled`] error, for a closure that stops because its token told it to.
+    ///
+    /// Unlike any other, it is not reported when nobody is left to receive it.
+    pub fn cancelled() -> Self {
+        Self::of(ErrorKind::Cancelled, "the reader has gone")
+    }
+
     /// Says why the work failed.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

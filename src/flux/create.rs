@@ -193,7 +193,8 @@ impl<T: Send + 'static> Flux<T> {
     /// values ahead of the reader, and then waits in [`send`](Emitter::send), where it keeps its
     /// thread but lets another job run in its place. Dropping the Flux makes `send` fail.
     ///
-    /// A scheduler takes as many of these at once as it has threads. One more is `Rejected`.
+    /// A scheduler takes as many of these at once as it has threads. One more is `Rejected`. It is
+    /// `Invalid` on `immediate`, and on a current-thread runtime that is not `single`'s.
     ///
     /// ```
     /// # use tokio_flux::{BoxError, Flux};

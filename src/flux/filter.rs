@@ -36,7 +36,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// ```
     #[inline]
     pub fn take(self, count: usize) -> Flux<T, Take<P>> {
-        self.lift(|upstream| Take { upstream, count })
+        let published_on = self.pipeline.published_on().filter(|_| count == 0);
+        self.lift(|upstream| Take {
+            upstream,
+            count,
+            published_on,
+        })
     }
 
     /// Gives the first value, if there is one, and cancels the rest.

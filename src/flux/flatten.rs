@@ -103,7 +103,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.try_lift(|upstream| FlatMap::new(upstream, Mode::Sequential(concurrency), f))
     }
 
-    /// Runs an inner for each value, one after another. Nothing is read ahead.
+    /// Runs an inner for each value, one after another.
     ///
     /// ```
     /// # use tokio_flux::Flux;

@@ -182,11 +182,12 @@ impl<T: Send + 'static> Mono<T> {
     /// dropped or times out, or its scheduler is disposed.
     ///
     /// ```
-    /// # use tokio_flux::Mono;
+    /// # use tokio_flux::{Error, Mono};
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let search = Mono::from_cancellable(|token| {
-    ///     (1_u64..).take_while(|_| !token.is_cancelled()).find(|n| n * n > 50).ok_or("stopped")
+    ///     let mut candidates = (1_u64..).take_while(|_| !token.is_cancelled());
+    ///     candidates.find(|n| n * n > 50).ok_or_else(Error::cancelled)
     /// });
     /// assert_eq!(search.await?, 8);
     /// # Ok(()) }

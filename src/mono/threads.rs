@@ -42,8 +42,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// ```
     #[doc(alias = "publishOn")]
     #[track_caller]
-    pub fn publish_on(self, scheduler: impl Into<Scheduler>) -> Mono<T, PublishOn<P>> {
+    pub fn publish_on(mut self, scheduler: impl Into<Scheduler>) -> Mono<T, PublishOn<P>> {
         let target = Target::new(scheduler);
+        self.pipeline.note_publish_on(&target);
         self.lift(|upstream| PublishOn { upstream, target })
     }
 }

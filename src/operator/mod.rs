@@ -3,6 +3,7 @@
 //! Most are built on one of three mechanisms: [`step`] for those that react at once to each value,
 //! [`flatten`] for those that run inners, and [`sequel`] for those that go on after an ending.
 
+mod backlog;
 pub(crate) mod batch;
 pub(crate) mod call;
 pub(crate) mod combine;

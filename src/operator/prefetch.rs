@@ -7,9 +7,10 @@ use std::task::{Context, Poll};
 
 use futures::Stream;
 
+use super::backlog::Backlog;
 use crate::Error;
 use crate::scheduler::Pacer;
-use crate::stage::{Closed, Content, Count, Next, OwnedEnv, Stage};
+use crate::stage::{Closed, Count, Home, Next};
 
 /// How many values an inner may produce ahead of its reader.
 pub(super) const PREFETCH: usize = 32;
@@ -54,50 +55,54 @@ pub(super) fn pending() -> Fill {
 }
 
 /// One of several inputs. It is read ahead while it is ready, and moves to a task at home the first
-/// time that it waits.
+/// time that it is not.
 pub(super) struct Input<T> {
-    ready: VecDeque<T>,
+    ready: Backlog<T>,
     rest: Closed<T>,
     count: Count,
-    /// `None` once `rest` needs no reading ahead.
-    env: Option<OwnedEnv>,
-    yielded: bool,
+    /// `None` if it is polled only on demand.
+    home: Option<Home>,
 }
 
 impl<T: Send + 'static> Input<T> {
-    /// With no `env` it is polled only on demand.
-    pub(super) fn new(stream: Closed<T>, count: Count, env: Option<OwnedEnv>) -> Self {
+    pub(super) fn new(stream: Closed<T>, count: Count, home: Option<Home>) -> Self {
         Self {
-            ready: VecDeque::new(),
-            env: env.filter(|_| !stream.is_remote()),
+            ready: Backlog::default(),
             rest: stream,
             count,
-            yielded: false,
+            home,
         }
     }
 
-    /// Call on every input before [`poll`](Self::poll) on any.
-    pub(super) fn read_ahead(&mut self, cx: &mut Context<'_>) {
-        self.yielded = false;
-        let Some(env) = &self.env else { return };
+    /// Call on every input before [`poll`](Self::poll) on any. `Pending` means that it is time to yield.
+    pub(super) fn read_ahead(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let Some(home) = &self.home else {
+            return Poll::Ready(());
+        };
         match fill(Pin::new(&mut self.rest), &mut self.ready, PREFETCH, cx) {
-            Fill::Full => return,
-            Fill::Yielded => return self.yielded = true,
-            Fill::Ended(error) => self.rest = Closed::ended(error),
-            Fill::Waiting => {
+            Fill::Ended(error) => (self.rest, self.home) = (Closed::ended(error), None),
+            Fill::Yielded | Fill::Waiting if !self.rest.is_remote() => {
                 let rest = mem::replace(&mut self.rest, Closed::ended(None));
-                let stage = Stage::source(rest, Content::UserCode, self.count);
-                self.rest = stage.start(env.get(), false).stream;
+                self.rest = rest.keep_moving(self.count, home);
             }
+            Fill::Yielded => return Poll::Pending,
+            Fill::Full | Fill::Waiting => {}
         }
-        self.env = None;
+        Poll::Ready(())
     }
 
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         match self.ready.pop_front() {
             Some(value) => Poll::Ready(Some(Ok(value))),
-            None if self.yielded => Poll::Pending,
             None => self.rest.poll(cx),
+        }
+    }
+
+    /// Takes the error that reading ahead has found, though values may still lie before it.
+    pub(super) fn take_error(&mut self) -> Option<Error> {
+        match &mut self.rest {
+            Closed::Ended(error) => error.take(),
+            _ => None,
         }
     }
 }

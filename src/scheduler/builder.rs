@@ -215,13 +215,9 @@ impl<K: OwnsThreads> Builder<K> {
     ) -> Result<Scheduler, Error> {
         self.check()?;
         let executor = Box::new(executor(Threads::new(&self.name, self.options), self.kind)?);
-        let core = Arc::new(Core::new(
-            self.name,
-            executor,
-            self.limits,
-            Clock::Background,
-        ));
-        Ok(Scheduler { core })
+        let mut core = Core::new(self.name, executor, self.limits, Clock::Background);
+        core.owns_threads = true;
+        Ok(Scheduler::new(core))
     }
 }
 
@@ -281,7 +277,6 @@ impl Builder<Custom> {
 
     fn assemble(self) -> Scheduler {
         let Custom { executor, clock } = self.kind;
-        let core = Arc::new(Core::new(self.name, executor, self.limits, clock));
-        Scheduler { core }
+        Scheduler::new(Core::new(self.name, executor, self.limits, clock))
     }
 }

@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 use super::executor::Runnable;
 use super::load::Load;
 use super::timer::Clock;
-use super::{Executor, Scheduler, Site, Stats};
+use super::{Executor, Site, Stats};
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind};
 
@@ -36,14 +36,16 @@ pub(super) struct Core {
     pub(super) limits: Limits,
     pub(super) clock: Clock,
     pub(super) threads: usize,
+    /// Whether its threads have no other work, and so are free whenever it has few jobs.
+    pub(super) owns_threads: bool,
     pub(super) load: Load,
     /// New work is refused.
     closed: AtomicBool,
     /// Accepted work is cut short, too.
     disposed: AtomicBool,
-    /// The scheduler is one of the shared ones, so `dispose` leaves it alone.
-    pub(super) shared: AtomicBool,
-    /// Cancelled on closing or dropping. It stops periodic tasks and waits for room.
+    /// How many factories' slots hold it. While any does, `dispose` leaves it alone.
+    pub(super) shared: AtomicUsize,
+    /// Cancelled on closing, or with the last handle. It stops periodic tasks and waits for room.
     pub(super) closing: CancellationToken,
     /// Tasks that disposal could not reach through the queue. A plain job never gets here.
     registry: Mutex<Slab<Weak<dyn Runnable>>>,
@@ -54,9 +56,10 @@ pub(super) struct Core {
     /// Running jobs that have given up their place while they wait for a reader.
     pub(super) suspended: AtomicUsize,
     delayed: Arc<Semaphore>,
-    producers: Arc<Semaphore>,
-    /// Threads that are blocked on work for this same scheduler. One is always left to do it.
-    self_blocked: Arc<Semaphore>,
+    /// Places for producers that hold a thread while they wait.
+    pub(super) producers: Arc<Semaphore>,
+    /// Places for threads that are blocked on work for this same scheduler. One is always left to do it.
+    pub(super) self_blocked: Arc<Semaphore>,
 }
 
 impl Core {
@@ -75,10 +78,11 @@ impl Core {
             limits,
             clock,
             threads,
+            owns_threads: false,
             load: Load::new(capacity),
             closed: AtomicBool::new(false),
             disposed: AtomicBool::new(false),
-            shared: AtomicBool::new(false),
+            shared: AtomicUsize::new(0),
             closing: CancellationToken::new(),
             registry: Mutex::default(),
             running: ThreadLocal::new(),
@@ -88,6 +92,16 @@ impl Core {
             producers: permits(threads),
             self_blocked: permits(threads - 1),
         }
+    }
+
+    #[inline]
+    pub(super) fn is_immediate(&self) -> bool {
+        matches!(self.clock, Clock::None)
+    }
+
+    /// Identifies the scheduler while it lives.
+    pub(super) fn id(&self) -> usize {
+        std::ptr::from_ref(self).addr()
     }
 
     pub(super) fn close(&self) {
@@ -187,6 +201,25 @@ impl Core {
         }
     }
 
+    /// Waits for `room`, unless the scheduler closes or `max_queue_wait` passes first.
+    pub(super) async fn wait_for<F: Future>(&self, room: F) -> Result<F::Output, Error> {
+        let room = self.closing.run_until_cancelled(room);
+        let room = match self.limits.max_queue_wait {
+            Some(limit) => {
+                let room = Clock::Background.timeout(limit, room)?.await;
+                room.map_err(|_| self.waited_error())?
+            }
+            None => room.await,
+        };
+        room.ok_or_else(|| self.disposed_error())
+    }
+
+    #[cold]
+    pub(super) fn waited_error(&self) -> Error {
+        let limit = self.limits.max_queue_wait.unwrap_or_default();
+        self.rejected(&format!("had no thread within max_queue_wait ({limit:?})"))
+    }
+
     #[cold]
     pub(super) fn disposed_error(&self) -> Error {
         let message = format_args!("scheduler {:?} is disposed", self.name);
@@ -207,69 +240,8 @@ impl Core {
 }
 
 impl Drop for Core {
-    // Every task holds the scheduler, so by now all accepted work has finished.
+    // Every task holds the core, so by now all accepted work has finished.
     fn drop(&mut self) {
-        self.closing.cancel();
         self.executor.shutdown();
-    }
-}
-
-impl Scheduler {
-    /// Identifies the scheduler while it lives.
-    pub(crate) fn id(&self) -> usize {
-        Arc::as_ptr(&self.core).addr()
-    }
-
-    /// Takes a place among the producers that may hold a thread while they wait for a reader.
-    pub(crate) fn reserve_producer(
-        &self,
-    ) -> impl Future<Output = Result<OwnedSemaphorePermit, Error>> + use<> {
-        let core = Arc::clone(&self.core);
-        async move {
-            core.ensure_open()?;
-            if !core.executor.can_wait() {
-                let why = "shares its thread with the reader, so it cannot run Flux::blocking";
-                return Err(Error::invalid(format_args!(
-                    "scheduler {:?} {why}",
-                    core.name
-                )));
-            }
-            if let Ok(permit) = Arc::clone(&core.producers).try_acquire_owned() {
-                return Ok(permit);
-            }
-            if !core.limits.wait_for_room {
-                return Err(core.rejected("already has a blocking producer for each thread"));
-            }
-            let permit = core.wait_for(Arc::clone(&core.producers).acquire_owned());
-            permit.await?.map_err(|_| core.disposed_error())
-        }
-    }
-
-    /// Lets one of this scheduler's threads block on other work for this scheduler.
-    pub(crate) fn reserve_self_block(&self) -> Result<OwnedSemaphorePermit, Error> {
-        let permit = Arc::clone(&self.core.self_blocked).try_acquire_owned();
-        let why = "would deadlock: every thread would be in block(), waiting for this scheduler";
-        permit.map_err(|_| self.core.rejected(why))
-    }
-}
-
-impl Core {
-    /// Waits for `room`, unless the scheduler closes or `max_queue_wait` passes first.
-    pub(super) async fn wait_for<F: Future>(&self, room: F) -> Result<F::Output, Error> {
-        let room = self.closing.run_until_cancelled(room);
-        let room = match self.limits.max_queue_wait {
-            Some(limit) => {
-                let room = self.clock.timeout(limit, room)?.await;
-                room.map_err(|_| self.waited_error())?
-            }
-            None => room.await,
-        };
-        room.ok_or_else(|| self.disposed_error())
-    }
-
-    #[cold]
-    pub(super) fn waited_error(&self) -> Error {
-        let limit = self.limits.max_queue_wait.unwrap_or_default();
-        self.rejected(&format!("had no thread within max_queue_wait ({limit:?})"))
     }
 }

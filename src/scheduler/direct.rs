@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use super::core::Core;
 use super::current::{Current, is_tokio_worker};
-use super::worker::Line;
-use super::{Disposable, Scheduler, Site, Task, Venue, Work, park};
+use super::line::Line;
+use super::{Disposable, Site, Task, Venue, Work, park};
 use crate::error::catch;
 use crate::{Error, hooks};
 
@@ -36,41 +37,41 @@ impl<F: FnOnce() + Send + 'static> Work for Direct<F> {
 }
 
 pub(super) fn schedule<F: FnOnce() + Send + 'static>(
-    scheduler: &Scheduler,
+    core: &Arc<Core>,
     line: Option<&Arc<Line>>,
     delay: Duration,
     f: F,
     site: Site,
 ) -> Result<Disposable, Error> {
-    let core = &scheduler.core;
     let timer = if delay.is_zero() {
-        take_room(scheduler)?;
+        take_room(core)?;
         None
     } else {
         let timer = core.clock.make(|| tokio::time::sleep(delay))?;
-        Some((timer, core.reserve_delayed()?))
+        Some((core.clock.runtime()?, timer, core.reserve_delayed()?))
     };
-    let venue = Venue::Direct(scheduler.clone(), line.cloned());
+    let venue = Venue::Direct(Arc::clone(core), line.cloned());
     let task = Task::new(Direct(PhantomData), Some(f), venue, site);
     let disposable = Disposable::new(&task);
+    // Neither is in the executor's queue, where disposal would find it.
+    let refused = (line.is_some() || timer.is_some()) && !task.enrol();
     if let Some(line) = line {
         line.adopt(&disposable);
     }
     match timer {
         None => task.start_counted(core),
-        Some((timer, reservation)) => {
-            task.enrol();
-            task.start_after(core, timer, reservation);
-        }
+        Some((clock, timer, reservation)) => task.start_after(clock, timer, reservation),
+    }
+    if refused {
+        return Err(core.disposed_error());
     }
     Ok(disposable)
 }
 
-fn take_room(scheduler: &Scheduler) -> Result<(), Error> {
-    let core = &scheduler.core;
+fn take_room(core: &Core) -> Result<(), Error> {
     if !core.load.try_enter() {
         core.ensure_open()?;
-        let would_stall = is_tokio_worker() || Current::get() == Current::Scheduler(scheduler.id());
+        let would_stall = is_tokio_worker() || Current::get() == Current::Scheduler(core.id());
         if !core.limits.wait_for_room || would_stall {
             return Err(core.full_error());
         }

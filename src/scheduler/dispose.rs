@@ -23,10 +23,18 @@ impl DisposeReport {
     pub fn is_clean(&self) -> bool {
         self.running.is_empty() && self.cancelled == 0
     }
+}
 
-    pub(super) fn add(&mut self, other: Self) {
-        self.running.extend(other.running);
-        self.cancelled += other.cancelled;
+/// Combines the reports of several schedulers.
+impl FromIterator<Self> for DisposeReport {
+    fn from_iter<I: IntoIterator<Item = Self>>(reports: I) -> Self {
+        reports
+            .into_iter()
+            .fold(Self::default(), |mut all, report| {
+                all.running.extend(report.running);
+                all.cancelled += report.cancelled;
+                all
+            })
     }
 }
 
@@ -41,9 +49,11 @@ impl fmt::Display for DisposeReport {
             self.cancelled,
             self.running.len()
         )?;
-        self.running
-            .iter()
-            .try_for_each(|site| write!(f, ", from {site}"))
+        let mut sites = self.running.clone();
+        sites.sort();
+        sites
+            .chunk_by(|a, b| a == b)
+            .try_for_each(|same| write!(f, ", {} from {}", same.len(), same[0]))
     }
 }
 
@@ -83,7 +93,7 @@ impl Scheduler {
             if scheduler.is_shared() {
                 return DisposeReport::default();
             }
-            scheduler.core.close();
+            scheduler.core().close();
             scheduler.drain(limit).await;
             scheduler.cut_short()
         }
@@ -91,22 +101,22 @@ impl Scheduler {
 
     /// Whether the scheduler has begun to refuse new work.
     pub fn is_disposed(&self) -> bool {
-        self.core.is_closed()
+        self.core().is_closed()
     }
 
     fn is_shared(&self) -> bool {
-        self.core.shared.load(SeqCst)
+        self.is_immediate() || self.core().shared.load(SeqCst) > 0
     }
 
     pub(super) async fn drain(&self, limit: Duration) {
-        let idle = self.core.load.until(|| self.core.is_idle());
+        let idle = self.core().load.until(|| self.core().is_idle());
         if let Ok(idle) = Clock::Background.timeout(limit, idle) {
             let _ = idle.await;
         }
     }
 
     pub(super) fn cut_short(&self) -> DisposeReport {
-        let core = &self.core;
+        let core = self.core();
         let (running, queued) = (core.running_sites().collect(), core.stats().queued);
         core.mark_disposed();
         let tasks = core.registered().into_iter();

@@ -42,7 +42,10 @@ pub trait Executor: Send + Sync + 'static {
     /// The most jobs that run at once.
     fn parallelism(&self) -> usize;
 
-    /// Drops the queued jobs that are [cancelled](Job::is_cancelled), to free their memory.
+    /// Drops the queued jobs that are [cancelled](Job::is_cancelled).
+    ///
+    /// Without it they keep a little memory, and those of a disposed scheduler are not told so,
+    /// until a thread takes them.
     fn sweep(&self) {}
 
     /// Lets the threads end, without waiting for them. It may be called more than once.

@@ -11,11 +11,13 @@ mod direct;
 mod disposable;
 mod dispose;
 mod executor;
+mod line;
 mod load;
 mod pacer;
 pub(crate) mod park;
 mod periodic;
 mod pool;
+mod reserve;
 pub(crate) mod shared;
 mod spin;
 mod stats;
@@ -60,8 +62,15 @@ pub(crate) type Site = &'static Location<'static>;
 /// # Ok::<_, tokio_flux::BoxError>(())
 /// ```
 #[derive(Clone)]
-pub struct Scheduler {
-    core: Arc<Core>,
+pub struct Scheduler(Arc<Owner>);
+
+/// What the handles share. Directly scheduled tasks hold only the core, so they do not count.
+struct Owner(Arc<Core>);
+
+impl Drop for Owner {
+    fn drop(&mut self) {
+        self.0.closing.cancel();
+    }
 }
 
 impl Scheduler {
@@ -89,7 +98,7 @@ impl Scheduler {
         delay: Duration,
         task: impl FnOnce() + Send + 'static,
     ) -> Result<Disposable, Error> {
-        direct::schedule(self, None, delay, task, Location::caller())
+        direct::schedule(self.core(), None, delay, task, Location::caller())
     }
 
     /// Runs `task` after `first_delay`, and then once each `period`.
@@ -107,7 +116,14 @@ impl Scheduler {
         period: Duration,
         task: impl FnMut() + Send + 'static,
     ) -> Result<Disposable, Error> {
-        periodic::schedule(self, None, first_delay, period, task, Location::caller())
+        periodic::schedule(
+            self.core(),
+            None,
+            first_delay,
+            period,
+            task,
+            Location::caller(),
+        )
     }
 
     /// Makes a [`Worker`], which runs its tasks on this scheduler one at a time and in order.
@@ -117,25 +133,35 @@ impl Scheduler {
 
     /// The time on the clock that this scheduler's delays follow.
     pub fn now(&self) -> Instant {
-        self.core.clock.now()
+        self.core().clock.now()
     }
 
     /// The name, which its threads carry as `name-N`.
     pub fn name(&self) -> &str {
-        &self.core.name
+        &self.core().name
     }
 
     /// Reads the thread and queue counts.
     pub fn stats(&self) -> Stats {
-        self.core.stats()
+        self.core().stats()
     }
 
+    fn new(core: Core) -> Self {
+        Self(Arc::new(Owner(Arc::new(core))))
+    }
+
+    #[inline]
+    fn core(&self) -> &Arc<Core> {
+        &self.0.0
+    }
+
+    #[inline]
     pub(crate) fn is_immediate(&self) -> bool {
-        matches!(self.core.clock, timer::Clock::None)
+        self.core().is_immediate()
     }
 
     pub(crate) fn runtime(&self) -> Option<&tokio::runtime::Handle> {
-        self.core.executor.runtime()
+        self.core().executor.runtime()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Tasks that repeat: a loop on the scheduler's clock, which submits one run at a time.
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
@@ -9,8 +9,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::core::Core;
 use super::disposable::Dispose;
-use super::worker::Line;
-use super::{Disposable, Scheduler, Site, direct, timer};
+use super::line::Line;
+use super::{Disposable, Site, direct, timer};
 use crate::context::Ambient;
 use crate::error::nonzero;
 use crate::sync::Mutex;
@@ -19,28 +19,29 @@ use crate::{Error, ErrorKind, hooks};
 struct Periodic<F> {
     f: Mutex<F>,
     stop: CancellationToken,
-    /// Weak, or the task would keep its scheduler's threads alive for good.
-    core: Weak<Core>,
+    /// The latest run.
+    run: Mutex<Disposable>,
+    core: Arc<Core>,
     line: Option<Arc<Line>>,
     site: Site,
 }
 
 pub(super) fn schedule<F: FnMut() + Send + 'static>(
-    scheduler: &Scheduler,
+    core: &Arc<Core>,
     line: Option<&Arc<Line>>,
     first_delay: Duration,
     period: Duration,
     f: F,
     site: Site,
 ) -> Result<Disposable, Error> {
-    let core = &scheduler.core;
     nonzero("period", period)?;
     let ticks = core.clock.make(|| timer::ticks(first_delay, period))?;
     let reservation = core.reserve_delayed()?;
     let periodic = Arc::new(Periodic {
         f: Mutex::new(f),
         stop: core.closing.child_token(),
-        core: Arc::downgrade(core),
+        run: Mutex::new(Disposable::finished()),
+        core: Arc::clone(core),
         line: line.cloned(),
         site,
     });
@@ -80,12 +81,11 @@ impl<F: FnMut() + Send + 'static> Periodic<F> {
                 periodic.f.lock()();
             }
         };
-        if let Some(core) = self.core.upgrade() {
-            let (scheduler, line) = (Scheduler { core }, self.line.as_ref());
-            match direct::schedule(&scheduler, line, Duration::ZERO, run, self.site) {
-                Err(error) if error.kind() != ErrorKind::Disposed => hooks::handle_error(error),
-                _ => {}
-            }
+        let line = self.line.as_ref();
+        match direct::schedule(&self.core, line, Duration::ZERO, run, self.site) {
+            Ok(run) => *self.run.lock() = run,
+            Err(error) if error.kind() != ErrorKind::Disposed => hooks::handle_error(error),
+            Err(_) => {}
         }
         ended
     }
@@ -94,9 +94,20 @@ impl<F: FnMut() + Send + 'static> Periodic<F> {
 impl<F: Send> Dispose for Periodic<F> {
     fn dispose(self: Arc<Self>) {
         self.stop.cancel();
+        let run = self.run.lock().clone();
+        run.dispose();
     }
 
     fn is_disposed(&self) -> bool {
         self.stop.is_cancelled()
+    }
+}
+
+impl<F> Drop for Periodic<F> {
+    fn drop(&mut self) {
+        if !self.stop.is_cancelled() {
+            let why = "a periodic task has stopped, since its runtime has shut down";
+            hooks::handle_error(Error::of(ErrorKind::Disposed, why));
+        }
     }
 }

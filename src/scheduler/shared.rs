@@ -92,13 +92,23 @@ impl Slot {
             return scheduler.clone();
         }
         let _making = self.making.lock();
-        let made = self.made.get().cloned().map_or_else(|| catch(make)?, Ok);
-        match made {
+        if let Some(scheduler) = self.made.get() {
+            return scheduler.clone();
+        }
+        match catch(make).flatten() {
             Ok(scheduler) => {
-                scheduler.core.shared.store(true, SeqCst);
+                scheduler.core().shared.fetch_add(1, SeqCst);
                 self.made.get_or_init(|| scheduler).clone()
             }
             Err(error) => builder::from_executor(Unavailable(error)),
+        }
+    }
+}
+
+impl Drop for Slot {
+    fn drop(&mut self) {
+        if let Some(scheduler) = self.made.get() {
+            scheduler.core().shared.fetch_sub(1, SeqCst);
         }
     }
 }
@@ -132,24 +142,12 @@ impl Shared {
             .cloned()
             .collect()
     }
-
-    fn install(new: Arc<Self>) -> Arc<Self> {
-        let old = SHARED.swap(Arc::clone(&new));
-        for (set, shared) in [(&old, false), (&new, true)] {
-            set.made().for_each(|made| {
-                made.core
-                    .shared
-                    .store(shared || made.is_immediate(), SeqCst)
-            });
-        }
-        old
-    }
 }
 
 /// Runs work on the calling thread, and refuses delays.
 pub fn immediate() -> Scheduler {
-    static IMMEDIATE: LazyLock<Slot> = LazyLock::new(Slot::default);
-    IMMEDIATE.get(|| Ok(builder::immediate()))
+    static IMMEDIATE: LazyLock<Scheduler> = LazyLock::new(builder::immediate);
+    IMMEDIATE.clone()
 }
 
 /// The shared scheduler with one thread, which runs jobs first in, first out.
@@ -187,12 +185,12 @@ pub fn set_factory(factory: impl Factory) {
 
 /// Replaces the factory, and keeps the old one and its schedulers for [`reset_from`].
 pub fn set_factory_with_snapshot(factory: impl Factory) -> Snapshot {
-    Snapshot(Shared::install(Shared::new(Arc::new(factory))))
+    Snapshot(SHARED.swap(Shared::new(Arc::new(factory))))
 }
 
 /// Brings back the factory and the schedulers of `snapshot`.
 pub fn reset_from(snapshot: Snapshot) {
-    Shared::install(snapshot.0);
+    SHARED.store(snapshot.0);
 }
 
 /// Brings back the default factory.
@@ -219,7 +217,9 @@ pub async fn shutdown_gracefully(limit: Duration) -> DisposeReport {
     let mut closed = Vec::new();
     loop {
         let retired = Shared::retire();
-        retired.iter().for_each(|scheduler| scheduler.core.close());
+        retired
+            .iter()
+            .for_each(|scheduler| scheduler.core().close());
         for scheduler in &retired {
             scheduler.drain(limit.saturating_sub(start.elapsed())).await;
         }
@@ -230,9 +230,5 @@ pub async fn shutdown_gracefully(limit: Duration) -> DisposeReport {
         }
     }
     closed.extend(Shared::retire());
-    let mut report = DisposeReport::default();
-    for scheduler in closed {
-        report.add(scheduler.cut_short());
-    }
-    report
+    closed.iter().map(Scheduler::cut_short).collect()
 }

@@ -1,6 +1,7 @@
 //! The clocks that delays follow.
 
 use std::sync::OnceLock;
+use std::task::Poll;
 use std::time::Duration;
 
 use tokio::runtime::{self, Handle, Runtime};
@@ -46,10 +47,9 @@ impl Clock {
         }
     }
 
-    /// Makes a timer on this clock. Tokio panics if the runtime has no time driver.
+    /// Makes a timer on this clock.
     pub(super) fn make<T>(&self, timer: impl FnOnce() -> T) -> Result<T, Error> {
-        let _entered = self.runtime()?.enter();
-        catch(timer)
+        make(self.runtime()?, timer)
     }
 
     pub(super) fn timeout<F: Future>(&self, limit: Duration, f: F) -> Result<Timeout<F>, Error> {
@@ -76,6 +76,20 @@ pub(crate) fn background() -> Result<&'static Handle, Error> {
         spare.shutdown_background();
     }
     background()
+}
+
+/// Runs `timer` with `runtime` entered. Tokio tells of a missing time driver only by panicking.
+pub(crate) fn make<T>(runtime: &Handle, timer: impl FnOnce() -> T) -> Result<T, Error> {
+    let _entered = runtime.enter();
+    let why = "the runtime has no timers; call enable_time on its builder";
+    catch(timer).map_err(|panic| Error::caused_by(ErrorKind::Invalid, why, panic))
+}
+
+/// Polls a timer. Tokio tells of a runtime that has shut down only by panicking.
+pub(crate) fn poll<T>(timer: impl FnOnce() -> Poll<T>) -> Poll<Result<T, Error>> {
+    let why = "the timer's runtime has shut down";
+    let poll = catch(timer).map_err(|panic| Error::caused_by(ErrorKind::Disposed, why, panic))?;
+    poll.map(Ok)
 }
 
 /// The instant that lies `delay` ahead on the entered runtime's clock.

@@ -5,9 +5,9 @@ use std::task::{Context, Poll};
 use futures::Stream;
 use futures::stream::BoxStream;
 
-use super::Next;
 use super::contained::Contained;
-use super::hop::Receiver;
+use super::hop::{Origin, Receiver};
+use super::{Count, Home, Next};
 use crate::error::{Error, cast};
 use crate::hooks::Undelivered;
 
@@ -25,6 +25,13 @@ impl<T: 'static> Closed<T> {
     #[inline]
     pub(crate) fn new(stream: impl Stream<Item = Result<T, Error>> + Send + 'static) -> Self {
         cast(stream).unwrap_or_else(|stream| Self::Inline(Box::pin(Contained::new(stream))))
+    }
+}
+
+impl<T: Send + 'static> Closed<T> {
+    /// Makes it a task at `home`, so that it goes on without being polled.
+    pub(crate) fn keep_moving(self, count: Count, home: &Home) -> Self {
+        Self::Remote(home.clone().spawn(Origin::Stream(self, count), None, None))
     }
 }
 

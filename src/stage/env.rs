@@ -56,7 +56,7 @@ impl<'a> Env<'a> {
     }
 
     /// Subscribes to `publisher` and closes its last stage.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn start<P: Publisher>(self, publisher: P) -> Closed<P::Item> {
         publisher.subscribe(self.before_close()).finish(self)
     }
@@ -66,6 +66,14 @@ impl<'a> Env<'a> {
         OwnedEnv {
             home: self.home(),
             subscribe_on: self.subscribe_on.cloned(),
+        }
+    }
+
+    /// Keeps this for a source that a running stage makes in place of its own.
+    pub(crate) fn keep_for_deferred(self) -> OwnedEnv {
+        OwnedEnv {
+            home: self.home(),
+            subscribe_on: self.subscribe_on.map(Target::admitted),
         }
     }
 

@@ -1,13 +1,16 @@
 //! The runtime that a pipeline belongs to.
 
+use std::panic::Location;
 use std::sync::{Arc, OnceLock};
 
 use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
 
+use super::Target;
+use super::hop::{self, Admission, Head, Origin, Receiver};
 use crate::Error;
 use crate::scheduler::current::Current;
-use crate::scheduler::{Scheduler, shared, timer};
+use crate::scheduler::{Scheduler, Venue, shared, timer};
 
 /// The runtime that has a pipeline's timers, and its unplaced stages that need a task.
 #[derive(Clone, Debug)]
@@ -54,8 +57,29 @@ impl Home {
         Ok(home)
     }
 
+    /// Makes `origin` a task on `target`, or else here.
+    pub(crate) fn spawn<T: Send + 'static>(
+        self,
+        origin: Origin<T>,
+        head: Option<Arc<dyn Head>>,
+        target: Option<Target>,
+    ) -> Receiver<T> {
+        let Some(target) = target else {
+            let venue = Venue::Home(self.runtime);
+            return hop::start(origin, head, venue, Location::caller(), Admission::Usual);
+        };
+        let admission = match self.check_deadlock(&target.scheduler) {
+            Err(error) => Admission::Refused(error),
+            Ok(()) if target.admitted => Admission::Certain,
+            Ok(()) => Admission::Usual,
+        };
+        let venue = Venue::Stage(target.scheduler, self.runtime);
+        hop::start(origin, head, venue, target.site, admission)
+    }
+
     /// Refuses a stage on `scheduler` if every thread there would be blocked on such a stage.
-    pub(crate) fn check_deadlock(&self, scheduler: &Scheduler) -> Result<(), Error> {
+    #[inline]
+    fn check_deadlock(&self, scheduler: &Scheduler) -> Result<(), Error> {
         if let Some(blocked) = &self.blocked
             && blocked.scheduler == scheduler.id()
             && blocked.permit.get().is_none()
@@ -65,10 +89,9 @@ impl Home {
         Ok(())
     }
 
-    /// Runs `f`, which makes a timer or reads the clock, with the runtime entered.
-    pub(crate) fn enter<R>(&self, f: impl FnOnce() -> R) -> R {
-        let _entered = self.runtime.enter();
-        f()
+    /// Runs `f`, which makes or sets a timer, with the runtime entered.
+    pub(crate) fn set_timer<R>(&self, f: impl FnOnce() -> R) -> Result<R, Error> {
+        timer::make(&self.runtime, f)
     }
 
     fn on(runtime: Handle, owner: Option<Scheduler>) -> Self {

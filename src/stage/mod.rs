@@ -48,6 +48,8 @@ pub trait Publisher: Send + Sized + 'static {
 }
 
 /// A [`Flux`](crate::Flux) or a [`Mono`](crate::Mono): what operators take as another source.
+///
+/// An `Option` of one is a source too, and `None` is empty.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a `Flux` or a `Mono`",
     note = "wrap it with `Mono::just`, `Mono::from_future`, `Flux::from_iter` or `Flux::from_stream`"

@@ -5,7 +5,7 @@ use std::{fmt, mem};
 
 use sync_wrapper::SyncWrapper;
 
-use super::{Closed, Env, Home, Next, Publisher, Running, Stage, running};
+use super::{Closed, Env, Home, Next, Publisher, Running, Stage, Target, running};
 use crate::Error;
 use crate::context::{Ambient, Scoped};
 
@@ -24,8 +24,14 @@ enum State<T, P> {
 struct Recipe<T, P> {
     publisher: P,
     subscribe: fn(P, Option<&Home>) -> Closed<T>,
-    /// Set by `context_capture`.
+    notes: Option<Box<Notes>>,
+}
+
+/// What some operators record about the whole recipe as it is built.
+#[derive(Clone, Default)]
+struct Notes {
     captured: Option<Ambient>,
+    published_on: Option<Target>,
 }
 
 impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
@@ -38,7 +44,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
     #[inline(always)]
     pub(crate) fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {
         let recipe = self.0.into_recipe().map_err(Closed::failed)?;
-        match recipe.captured {
+        match recipe.notes.and_then(|notes| notes.captured) {
             None => Ok(recipe.publisher.subscribe(env)),
             Some(ambient) => Err(Self::start_under(recipe.publisher, ambient, env)),
         }
@@ -51,12 +57,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
     }
 
     #[inline]
-    fn with(publisher: Result<P, Error>, captured: Option<Ambient>) -> Self {
+    fn with(publisher: Result<P, Error>, notes: Option<Box<Notes>>) -> Self {
         Self(match publisher {
             Ok(publisher) => State::Recipe(Recipe {
                 publisher,
                 subscribe: running::subscribe,
-                captured,
+                notes,
             }),
             Err(error) => State::Invalid(error),
         })
@@ -71,7 +77,7 @@ impl<T, P> Pipeline<T, P> {
         wrap: impl FnOnce(P) -> Result<Q, Error>,
     ) -> Pipeline<Q::Item, Q> {
         match self.0.into_recipe() {
-            Ok(recipe) => Pipeline::with(wrap(recipe.publisher), recipe.captured),
+            Ok(recipe) => Pipeline::with(wrap(recipe.publisher), recipe.notes),
             Err(error) => Pipeline(State::Invalid(error)),
         }
     }
@@ -79,7 +85,25 @@ impl<T, P> Pipeline<T, P> {
     /// Makes the whole pipeline run under the present context, unless it has captured one already.
     pub(crate) fn capture(&mut self) {
         if let State::Recipe(recipe) = &mut self.0 {
-            recipe.captured.get_or_insert_with(Ambient::capture);
+            recipe
+                .notes
+                .get_or_insert_default()
+                .captured
+                .get_or_insert_with(Ambient::capture);
+        }
+    }
+
+    pub(crate) fn note_publish_on(&mut self, target: &Target) {
+        if let State::Recipe(recipe) = &mut self.0 {
+            recipe.notes.get_or_insert_default().published_on = Some(target.clone());
+        }
+    }
+
+    /// The last `publish_on`, for an operator that has to place what follows without subscribing.
+    pub(crate) fn published_on(&self) -> Option<Target> {
+        match &self.0 {
+            State::Recipe(recipe) => recipe.notes.as_ref()?.published_on.clone(),
+            _ => None,
         }
     }
 
@@ -122,7 +146,7 @@ impl<T, P> Pipeline<T, P> {
             State::Invalid(error) => return Poll::Ready(Some(Err(error))),
             State::Running(_) | State::Ended => return Poll::Ready(None),
         };
-        let (running, next) = if recipe.captured.is_none() && is_in_runtime() {
+        let (running, next) = if !recipe.has_captured() && is_in_runtime() {
             // The context and the runtime are current already, and are kept only if there is more.
             let mut stream = (recipe.subscribe)(recipe.publisher, None);
             let next = stream.poll(cx);
@@ -149,8 +173,16 @@ fn is_in_runtime() -> bool {
 }
 
 impl<T, P> Recipe<T, P> {
+    #[inline]
+    fn has_captured(&self) -> bool {
+        self.notes
+            .as_ref()
+            .is_some_and(|notes| notes.captured.is_some())
+    }
+
     fn start(self, home: Home) -> Running<T> {
-        let mut ambient = self.captured.unwrap_or_else(Ambient::capture);
+        let captured = self.notes.and_then(|notes| notes.captured);
+        let mut ambient = captured.unwrap_or_else(Ambient::capture);
         let stream = ambient.run(|| (self.subscribe)(self.publisher, Some(&home)));
         Running::new(stream, ambient, Some(home))
     }
@@ -178,7 +210,7 @@ impl<T, P: Clone> Clone for Pipeline<T, P> {
             State::Recipe(recipe) => State::Recipe(Recipe {
                 publisher: recipe.publisher.clone(),
                 subscribe: recipe.subscribe,
-                captured: recipe.captured.clone(),
+                notes: recipe.notes.clone(),
             }),
             State::Invalid(error) => State::Invalid(error.clone()),
             State::Running(_) | State::Ended => State::Invalid(already_started()),

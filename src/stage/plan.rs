@@ -5,24 +5,40 @@ use std::sync::Arc;
 
 use futures::Stream;
 
-use super::hop::{self, Head};
+use super::hop::{Head, Origin};
 use super::{Closed, Env};
 use crate::Error;
-use crate::scheduler::{Scheduler, Site, Venue};
+use crate::scheduler::{Scheduler, Site};
 
 /// A scheduler, and the line of users' code that chose it.
 #[derive(Clone, Debug)]
 pub(crate) struct Target {
     pub(crate) scheduler: Scheduler,
     pub(crate) site: Site,
+    /// Stages placed here carry on from one that has run here, and so are not refused.
+    pub(crate) admitted: bool,
 }
 
 impl Target {
     #[track_caller]
     pub(crate) fn new(scheduler: impl Into<Scheduler>) -> Self {
+        Self::at(scheduler.into(), Location::caller())
+    }
+
+    #[inline]
+    pub(crate) fn at(scheduler: Scheduler, site: Site) -> Self {
         Self {
-            scheduler: scheduler.into(),
-            site: Location::caller(),
+            scheduler,
+            site,
+            admitted: false,
+        }
+    }
+
+    /// The same, for work that a running stage hands on to itself.
+    pub(crate) fn admitted(&self) -> Self {
+        Self {
+            admitted: true,
+            ..self.clone()
         }
     }
 }
@@ -181,9 +197,17 @@ where
     }
 
     /// Closes the stage for good: nothing is going to be added to it.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn finish(self, env: Env<'_>) -> Closed<T> {
-        self.close(env).stream
+        if !self.is_placed(env) {
+            return Closed::new(self.stream);
+        }
+        let target = match self.place {
+            Place::Subscribed(target) | Place::Published(target) => Some(target),
+            Place::Unplaced | Place::Reader => env.subscribe_on.cloned(),
+        };
+        let origin = Origin::Stream(Closed::new(self.stream), self.count);
+        Closed::Remote(env.home().spawn(origin, self.head, target))
     }
 
     /// Makes this stream a guard, or a timer, at the head of a new stage in `place`.
@@ -233,16 +257,9 @@ impl<T: Send + 'static> Stage<Closed<T>> {
 
     /// Makes the stage a task, on its scheduler or at home, and leaves a receiver in its place.
     pub(crate) fn start(self, env: Env<'_>, on_scheduler: bool) -> Self {
-        let home = env.home();
-        let target = self.place.target(env).filter(|_| on_scheduler);
-        let refusal = target.and_then(|target| home.check_deadlock(&target.scheduler).err());
-        let site = target.map_or(Location::caller(), |target| target.site);
-        let venue = match target {
-            Some(target) => Venue::Stage(target.scheduler.clone(), home.runtime),
-            None => Venue::Home(home.runtime),
-        };
-        let origin = hop::Origin::Stream(self.stream, self.count);
-        let receiver = hop::start(origin, self.head, venue, site, refusal);
+        let target = self.place.target(env).filter(|_| on_scheduler).cloned();
+        let origin = Origin::Stream(self.stream, self.count);
+        let receiver = env.home().spawn(origin, self.head, target);
         Self {
             head: receiver.as_head(),
             stream: Closed::Remote(receiver),

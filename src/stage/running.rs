@@ -66,7 +66,7 @@ impl<T> Drop for Running<T> {
 }
 
 /// Subscribes to a whole pipeline. Without a `home`, a runtime must be entered.
-#[inline]
+#[inline(always)]
 pub(super) fn subscribe<P: Publisher>(publisher: P, home: Option<&Home>) -> Closed<P::Item> {
     catch(|| Env::new(home).start(publisher)).unwrap_or_else(Closed::failed)
 }

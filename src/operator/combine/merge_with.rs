@@ -1,5 +1,5 @@
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use futures::Stream;
 
@@ -20,7 +20,7 @@ impl<P: Publisher, S: Source<Item = P::Item>> Publisher for MergeWith<P, S> {
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
         let stage = self.upstream.subscribe(env.before_close()).close(env);
-        let input = |stream, count| Input::new(stream, count, Some(env.keep()));
+        let input = |stream, count| Input::new(stream, count, Some(env.home()));
         let count = stage.count;
         stage
             .counted(Count::Many)
@@ -51,7 +51,9 @@ impl<T: Send + 'static> Stream for Merging<T> {
             *turn = 0;
             inputs.rotate_left(1);
         }
-        inputs.iter_mut().for_each(|input| input.read_ahead(cx));
+        for input in inputs.iter_mut() {
+            ready!(input.read_ahead(cx));
+        }
         let mut index = 0;
         while let Some(input) = inputs.get_mut(index) {
             match input.poll(cx) {

@@ -1,5 +1,5 @@
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use futures::Stream;
 
@@ -22,7 +22,7 @@ impl<P: Publisher, S: Source> Publisher for ZipWith<P, S> {
         let stage = self.upstream.subscribe(env.before_close()).close(env);
         let count = stage.count;
         // Two Monos have both ended before their reader has anything to be busy with.
-        let ahead = (count.or(S::COUNT) == Count::Many).then(|| env.keep());
+        let ahead = (count.or(S::COUNT) == Count::Many).then(|| env.home());
         stage.with_guard(env, |upstream| Zipping {
             left: Side::new(Input::new(upstream, count, ahead.clone())),
             right: Side::new(Input::new(self.other.start(env), S::COUNT, ahead)),
@@ -48,7 +48,6 @@ impl<T: Send + 'static> Side<T> {
 
     /// Looks for a value to pair. Returns whether there may still be one.
     fn advance(&mut self, cx: &mut Context<'_>) -> Result<bool, Error> {
-        self.input.read_ahead(cx);
         if self.unpaired.is_none()
             && let Poll::Ready(next) = self.input.poll(cx)
         {
@@ -66,11 +65,14 @@ impl<A: Send + 'static, B: Send + 'static> Stream for Zipping<A, B> {
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<(A, B)>> {
         let Self { left, right } = &mut *self;
+        ready!(left.input.read_ahead(cx));
+        ready!(right.input.read_ahead(cx));
         if !left.advance(cx)? || !right.advance(cx)? {
             return Poll::Ready(None);
         }
         if left.unpaired.is_none() || right.unpaired.is_none() {
-            return Poll::Pending;
+            let error = left.input.take_error().or_else(|| right.input.take_error());
+            return error.map_or(Poll::Pending, |error| Poll::Ready(Some(Err(error))));
         }
         Poll::Ready(left.unpaired.take().zip(right.unpaired.take()).map(Ok))
     }

@@ -3,8 +3,8 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
-use crate::scheduler::{Site, Venue, shared};
-use crate::stage::hop::{self, Emitter, Origin};
+use crate::scheduler::{Site, shared};
+use crate::stage::hop::{Emitter, Origin};
 use crate::stage::{Closed, Content, Count, Env, Place, Publisher, Stage, Target};
 use crate::sync::Mutex;
 use crate::{BoxError, Error};
@@ -36,13 +36,11 @@ where
     type Stream = Closed<T>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Closed<T>> {
-        let Target { scheduler, site } = env.subscribe_on.cloned().unwrap_or_else(|| Target {
-            scheduler: shared::bounded_elastic(),
-            site: self.site,
-        });
+        let default = || Target::at(shared::bounded_elastic(), self.site);
+        let target = env.subscribe_on.cloned().unwrap_or_else(default);
         let (home, produce) = (env.home(), self.produce);
         let mut started = Box::pin(async move {
-            let permit = match scheduler.reserve_producer().await {
+            let permit = match target.scheduler.reserve_producer().await {
                 Ok(permit) => permit,
                 Err(error) => return Closed::failed(error),
             };
@@ -50,9 +48,7 @@ where
                 produce(out).map_err(Error::new)
             })));
             let head = Arc::new(Mutex::new(Some(permit)));
-            let refusal = home.check_deadlock(&scheduler).err();
-            let venue = Venue::Stage(scheduler, home.runtime);
-            Closed::Remote(hop::start(origin, Some(head), venue, site, refusal))
+            Closed::Remote(home.spawn(origin, Some(head), Some(target)))
         });
         match started.as_mut().now_or_never() {
             Some(Closed::Remote(receiver)) => {

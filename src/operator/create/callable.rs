@@ -25,11 +25,11 @@ impl<C, A> Callable<C, A> {
     }
 
     /// A stage that is on `bounded_elastic`, unless a `subscribe_on` says otherwise.
+    #[inline]
     fn offload(self, site: Site, env: Env<'_>) -> Stage<Self> {
         let mut stage = Stage::source(self, Content::UserCode, Count::One);
         if env.subscribe_on.is_none() {
-            let scheduler = shared::bounded_elastic();
-            stage.place = Place::Subscribed(Target { scheduler, site });
+            stage.place = Place::Subscribed(Target::at(shared::bounded_elastic(), site));
         }
         stage
     }

@@ -1,7 +1,7 @@
 use super::Just;
 use crate::operator::call::Call;
-use crate::operator::flatten::{Mode, flatten};
-use crate::stage::{Closed, Env, Publisher, Source, Stage};
+use crate::operator::flatten::{Flatten, Mode, flatten};
+use crate::stage::{Env, Publisher, Source, Stage};
 
 /// The recipe of `defer`: a flatten of one inner, which `subscribe_on` reaches.
 #[derive(Clone, Debug)]
@@ -9,9 +9,15 @@ pub struct Defer<C>(pub(crate) C);
 
 impl<C: Call<(), Output: Source>> Publisher for Defer<C> {
     type Item = <C::Output as Source>::Item;
-    type Stream = Closed<Self::Item>;
+    type Stream = Flatten<Just<()>, C, C::Output>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        flatten(Just::new(()), self.0, Mode::Concat, env.keep(), env)
+        flatten(
+            Just::new(()),
+            self.0,
+            Mode::Concat,
+            env.keep_for_deferred(),
+            env,
+        )
     }
 }

@@ -1,11 +1,13 @@
 use crate::operator::step::{Flow, Step, Stepped, Steps};
-use crate::stage::{Content, Count, Env, Publisher, Stage};
+use crate::stage::{Content, Count, Env, Place, Publisher, Stage, Target};
 
 /// The recipe of `take`.
 #[derive(Clone, Debug)]
 pub struct Take<P> {
     pub(crate) upstream: P,
     pub(crate) count: usize,
+    /// Where what follows runs if upstream is never subscribed to.
+    pub(crate) published_on: Option<Target>,
 }
 
 impl<P: Publisher> Publisher for Take<P> {
@@ -16,7 +18,9 @@ impl<P: Publisher> Publisher for Take<P> {
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
         let countdown = Countdown(self.count);
         if self.count == 0 {
-            return Stage::source(Steps::ended(countdown), Content::Passive, Count::One);
+            let mut stage = Stage::source(Steps::ended(countdown), Content::Passive, Count::One);
+            stage.place = self.published_on.map_or(Place::Unplaced, Place::Published);
+            return stage;
         }
         Stepped::new(self.upstream, countdown).subscribe(env)
     }

@@ -4,7 +4,6 @@
 //! lock only if there are no events, and wakes the task after it has added lanes, so no wake-up is
 //! lost on either side.
 
-use std::collections::VecDeque;
 use std::panic::Location;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
@@ -14,6 +13,7 @@ use tokio::runtime::Handle;
 
 use super::lanes::{Event, Lane, Pulls};
 use crate::Error;
+use crate::operator::backlog::Backlog;
 use crate::scheduler::{Task, Venue, Work};
 use crate::stage::Home;
 use crate::sync::Mutex;
@@ -27,14 +27,14 @@ pub(super) struct Driver<T: Send + 'static> {
     /// Made for the first lane.
     task: Option<Arc<Task<Board<T>>>>,
     unsent: Vec<Lane<T>>,
-    unread: VecDeque<Event<T>>,
+    unread: Backlog<Event<T>>,
 }
 
 struct Board<T>(Mutex<Exchange<T>>);
 
 struct Exchange<T> {
     lanes: Vec<Lane<T>>,
-    events: VecDeque<Event<T>>,
+    events: Backlog<Event<T>>,
     /// Why the task has ended.
     failure: Option<Error>,
     reader: Option<Waker>,
@@ -46,7 +46,7 @@ impl<T: Send + 'static> Driver<T> {
             home: home.runtime.clone(),
             task: None,
             unsent: Vec::new(),
-            unread: VecDeque::new(),
+            unread: Backlog::default(),
         }
     }
 
@@ -61,12 +61,17 @@ impl<T: Send + 'static> Driver<T> {
         let task = self.task.get_or_insert_with(|| {
             let board = Board(Mutex::new(Exchange {
                 lanes: Vec::new(),
-                events: VecDeque::new(),
+                events: Backlog::default(),
                 failure: None,
                 reader: None,
             }));
             let venue = Venue::Home(self.home.clone());
-            Task::new(board, (Pulls::new(), Vec::new()), venue, Location::caller())
+            Task::new(
+                board,
+                (Pulls::new(), Backlog::default()),
+                venue,
+                Location::caller(),
+            )
         });
         let mut exchange = task.work.0.lock();
         let was_empty = exchange.lanes.is_empty();
@@ -119,7 +124,7 @@ impl<T> Board<T> {
 }
 
 impl<T: Send + 'static> Work for Board<T> {
-    type State = (Pulls<T>, Vec<Event<T>>);
+    type State = (Pulls<T>, Backlog<Event<T>>);
     type Output = ();
 
     fn poll(

@@ -13,6 +13,7 @@ use super::driver::Driver;
 use super::launch::Inner;
 use super::slots::Slot;
 use crate::hooks::Undelivered;
+use crate::operator::backlog::Backlog;
 use crate::operator::prefetch::PREFETCH;
 use crate::stage::{Count, Home, Next};
 
@@ -109,7 +110,7 @@ pub(super) struct Lanes<T: Send + 'static> {
     remote: Pulls<T>,
     driver: Driver<T>,
     /// In ordered modes, the unread events of each unfinished lane, oldest lane first.
-    window: VecDeque<VecDeque<Event<T>>>,
+    window: VecDeque<Backlog<Event<T>>>,
     added: u64,
     finished: u64,
 }
@@ -133,7 +134,7 @@ impl<T: Send + 'static> Lanes<T> {
     /// Takes `inner` on. It may not move until the next `flush` or `poll`.
     pub(super) fn add(&mut self, inner: Box<Inner<T>>) {
         if self.mode.is_ordered() {
-            self.window.push_back(VecDeque::new());
+            self.window.push_back(Backlog::default());
         }
         self.run(self.added, inner);
         self.added += 1;
@@ -164,7 +165,7 @@ impl<T: Send + 'static> Lanes<T> {
 
     fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Result<Event<T>, crate::Error>> {
         loop {
-            if let Some(event) = self.window.front_mut().and_then(VecDeque::pop_front) {
+            if let Some(event) = self.window.front_mut().and_then(|lane| lane.pop_front()) {
                 return Poll::Ready(Ok(event));
             }
             let Some(event) = self.driver.next(cx)?.or_else(|| self.remote.next(cx)) else {

@@ -1,9 +1,8 @@
 //! The half of a flatten that starts inners.
 
-use std::collections::VecDeque;
-use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::{iter, mem};
 
 use futures::{Stream, StreamExt, stream};
 use pin_project::pin_project;
@@ -12,6 +11,7 @@ use super::Mode;
 use super::slots::{Slot, Slots};
 use crate::Error;
 use crate::hooks::Undelivered;
+use crate::operator::backlog::Backlog;
 use crate::operator::call::Call;
 use crate::operator::prefetch::{self, Fill, PREFETCH};
 use crate::scheduler::Pacer;
@@ -19,14 +19,16 @@ use crate::stage::{
     Closed, Contained, Content, Count, Next, OwnedEnv, Place, Source, Stage, Target,
 };
 
-pub(super) enum Launched<T> {
+#[expect(missing_debug_implementations, reason = "users never see it")]
+pub enum Launched<T> {
     /// A value that may be emitted now.
     Value(T),
     Inner(Box<Inner<T>>),
 }
 
 /// An inner that is waiting for something, or for its turn.
-pub(super) struct Inner<T> {
+#[expect(missing_debug_implementations, reason = "users never see it")]
+pub struct Inner<T> {
     pub(super) stream: Closed<T>,
     pub(super) count: Count,
     /// Whether it stands still unless it is polled.
@@ -35,7 +37,8 @@ pub(super) struct Inner<T> {
 }
 
 #[pin_project]
-pub(super) struct Launch<S, C, I: Source> {
+#[expect(missing_debug_implementations, reason = "users never see it")]
+pub struct Launch<S, C, I: Source> {
     #[pin]
     upstream: S,
     outer: Count,
@@ -45,18 +48,22 @@ pub(super) struct Launch<S, C, I: Source> {
     bench: Bench<I>,
 }
 
+type Seat<I> = Pin<Box<Contained<<I as Source>::Stream>>>;
+
 /// The inner that is being read, in a place that the next one reuses.
 struct Bench<I: Source> {
-    inner: Option<Pin<Box<Contained<I::Stream>>>>,
+    inner: Option<Seat<I>>,
     /// The inner, or `ready`, may have more to give.
     has_more: bool,
     /// Values that it has produced ahead of the reader, and then its error.
-    ready: VecDeque<I::Item>,
+    ready: Backlog<I::Item>,
     error: Undelivered,
     mode: Mode,
     slots: Slots,
     /// Whether inners need counting: not if there is one, or the reader takes one at a time itself.
     counted: bool,
+    /// Whether the reader may have an earlier value to be busy with.
+    has_many: bool,
     env: OwnedEnv,
     /// Where the launching stage runs, if it is a task of its own.
     target: Option<Target>,
@@ -74,11 +81,12 @@ impl<S, C, I: Source> Launch<S, C, I> {
         let bench = Bench {
             inner: None,
             has_more: false,
-            ready: VecDeque::new(),
+            ready: Backlog::default(),
             error: Undelivered::default(),
             mode,
             slots: Slots::default(),
             counted: outer == Count::Many && (mode != Mode::Concat || target.is_some()),
+            has_many: outer.or(I::COUNT) == Count::Many,
             env,
             target,
         };
@@ -149,67 +157,80 @@ impl<I: Source> Bench<I> {
             Ok(stage) => stage.into_stream(),
             Err(closed) => return self.hand_over(closed),
         };
-        let place = self
+        let mut place = self
             .inner
-            .get_or_insert_with(|| Box::pin(Contained::empty()));
+            .take()
+            .unwrap_or_else(|| Box::pin(Contained::empty()));
         place.as_mut().replace(Some(stream));
-        self.read(cx)
+        self.read(place, cx)
     }
 
     #[inline]
     fn resume(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
         self.has_more = false;
-        self.read(cx)
+        self.inner
+            .take()
+            .map_or(Poll::Ready(None), |inner| self.read(inner, cx))
     }
 
     #[inline(always)]
-    fn read(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
-        if I::COUNT == Count::Many && self.mode != Mode::Concat {
-            return self.read_ahead(cx);
+    fn read(&mut self, mut inner: Seat<I>, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
+        // A placed stage runs ahead of its reader anyway.
+        let in_reader = || self.mode != Mode::Concat && self.target.is_none();
+        if I::COUNT == Count::Many && in_reader() && !self.is_behind() {
+            return self.read_ahead(inner, cx);
         }
-        let Some(inner) = &mut self.inner else {
-            return Poll::Ready(None);
-        };
         Pacer::forget_yield();
         let value = match inner.as_mut().poll_uncaught(cx) {
             Poll::Ready(next) => next.transpose()?,
-            Poll::Pending => return self.set_aside(prefetch::pending()),
+            Poll::Pending => return self.set_aside(inner, prefetch::pending()),
         };
-        if I::COUNT == Count::Many && value.is_some() {
-            self.has_more = true;
-        } else {
+        let goes_on = I::COUNT == Count::Many && value.is_some();
+        if !goes_on {
             inner.as_mut().replace(None);
         }
-        let Some(value) = value else {
-            return Poll::Ready(None);
-        };
-        if self.is_behind() {
-            self.ready.push_back(value);
-            return self.set_aside(Fill::Ended(None));
+        match value {
+            Some(value) if self.is_behind() => {
+                self.ready.push_back(value);
+                self.set_aside(
+                    inner,
+                    if goes_on {
+                        Fill::Full
+                    } else {
+                        Fill::Ended(None)
+                    },
+                )
+            }
+            value => {
+                self.put_back(inner, goes_on);
+                Poll::Ready(value.map(|value| Ok(Launched::Value(value))))
+            }
         }
-        Poll::Ready(Some(Ok(Launched::Value(value))))
     }
 
     /// Reads an inner with many values, which must be kept ahead of the reader.
     #[inline]
-    fn read_ahead(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
-        if let Some(inner) = &mut self.inner {
-            match prefetch::fill(inner.as_mut(), &mut self.ready, PREFETCH, cx) {
-                Fill::Ended(Some(error)) if self.is_behind() => {
-                    return Poll::Ready(Some(Err(error)));
-                }
-                stopped if self.is_behind() => return self.set_aside(stopped),
-                Fill::Ended(Some(error)) => self.error = Undelivered::new(Some(error)),
-                Fill::Ended(None) | Fill::Full => {}
-                stopped => return self.set_aside(stopped),
-            }
+    fn read_ahead(
+        &mut self,
+        mut inner: Seat<I>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Next<Launched<I::Item>>> {
+        match prefetch::fill(inner.as_mut(), &mut self.ready, PREFETCH, cx) {
+            Fill::Ended(Some(error)) => self.error = Undelivered::new(Some(error)),
+            Fill::Ended(None) | Fill::Full => {}
+            stopped => return self.set_aside(inner, stopped),
         }
         let next = self
             .ready
             .pop_front()
             .map(|value| Ok(Launched::Value(value)));
-        self.has_more = next.is_some();
+        self.put_back(inner, next.is_some());
         Poll::Ready(next.or_else(|| self.error.take().map(Err)))
+    }
+
+    #[inline(always)]
+    fn put_back(&mut self, inner: Seat<I>, has_more: bool) {
+        (self.inner, self.has_more) = (Some(inner), has_more);
     }
 
     /// Whether an earlier inner's values have yet to come out.
@@ -220,30 +241,29 @@ impl<I: Source> Bench<I> {
 
     /// Clears the bench of an inner that cannot be read to its end now.
     #[inline(always)]
-    fn set_aside(&mut self, why: Fill) -> Poll<Next<Launched<I::Item>>> {
+    fn set_aside(&mut self, inner: Seat<I>, why: Fill) -> Poll<Next<Launched<I::Item>>> {
         if matches!(why, Fill::Yielded) && self.mode == Mode::Concat {
-            self.has_more = true;
+            self.put_back(inner, true);
             return Poll::Pending;
         }
-        let rest = self.take_rest(why);
+        let rest = self.rest_of(inner, why);
         self.hand_over(rest)
     }
 
     #[inline(never)]
-    fn take_rest(&mut self, why: Fill) -> Closed<I::Item> {
-        if let Fill::Ended(error) = why {
-            return Closed::ended(error);
-        }
-        let inner = self.inner.take();
-        let inner = inner.map_or(Closed::ended(None), |inner| Closed::Inline(inner));
+    fn rest_of(&mut self, inner: Seat<I>, why: Fill) -> Closed<I::Item> {
         match (why, &self.target) {
+            (Fill::Ended(error), _) => {
+                self.put_back(inner, false);
+                Closed::ended(error)
+            }
             // An inner that never waits may well be blocking, so it stays on the stage's scheduler.
             (Fill::Full | Fill::Yielded, Some(target)) => {
-                let mut stage = Stage::source(inner, Content::UserCode, I::COUNT);
-                stage.place = Place::Subscribed(target.clone());
+                let mut stage = Stage::source(Closed::Inline(inner), Content::UserCode, I::COUNT);
+                stage.place = Place::Subscribed(target.admitted());
                 stage.finish(self.env.get())
             }
-            _ => inner,
+            _ => Closed::Inline(inner),
         }
     }
 
@@ -254,12 +274,18 @@ impl<I: Source> Bench<I> {
 
     /// Puts the values that were read ahead in front of the `rest`, and gives them a slot.
     #[inline(never)]
-    fn pack(&mut self, rest: Closed<I::Item>) -> Box<Inner<I::Item>> {
-        let needs_driver = matches!(rest, Closed::Inline(_));
+    fn pack(&mut self, mut rest: Closed<I::Item>) -> Box<Inner<I::Item>> {
+        let mut needs_driver = matches!(rest, Closed::Inline(_));
+        // From a placed stage it may be long on its way to the reader, and so to the driver.
+        if needs_driver && self.target.is_some() && self.has_many {
+            (rest, needs_driver) = (rest.keep_moving(I::COUNT, &self.env.home), false);
+        }
         let stream = if self.ready.is_empty() {
             rest
         } else {
-            Closed::new(stream::iter(mem::take(&mut self.ready)).map(Ok).chain(rest))
+            let mut ready = mem::take(&mut self.ready);
+            let ready = stream::iter(iter::from_fn(move || ready.pop_front().map(Ok)));
+            Closed::new(ready.chain(rest))
         };
         Box::new(Inner {
             stream,

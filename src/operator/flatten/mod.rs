@@ -2,28 +2,26 @@
 //!
 //! A flatten has two halves. The [`launch`] half is a value closure: in the stage where it stands it
 //! makes each inner, polls it, and passes on whatever is ready. An inner that has to wait goes to the
-//! other half, [`concat`] or [`merge`], which is a guard. So an inner's timeout or error never waits
+//! other half, [`join`], which is a guard. So an inner's timeout or error never waits
 //! for the outer stage's thread. In an unplaced stage the two halves are one loop.
 
-mod concat;
 mod driver;
+mod join;
 mod lanes;
 mod launch;
-mod merge;
 mod slots;
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use futures::Stream;
+use futures::{Stream, stream};
 use pin_project::pin_project;
 
-use self::concat::Concat;
-use self::launch::{Launch, Launched};
-use self::merge::Merge;
+use self::join::Join;
+use self::launch::Launch;
 use super::call::Call;
 use crate::error::{Error, nonzero};
-use crate::stage::{Closed, Env, Next, OwnedEnv, Publisher, Source, Stage};
+use crate::stage::{Closed, Content, Env, Next, OwnedEnv, Publisher, Source, Stage};
 
 /// How many inners `flat_map` runs at once.
 pub(crate) const DEFAULT_CONCURRENCY: usize = 256;
@@ -77,7 +75,7 @@ impl<P, C> FlatMap<P, C> {
 
 impl<P: Publisher, C: Call<P::Item, Output: Source>> Publisher for FlatMap<P, C> {
     type Item = <C::Output as Source>::Item;
-    type Stream = Closed<Self::Item>;
+    type Stream = Flatten<P::Stream, C, C::Output>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
         flatten(
@@ -97,7 +95,7 @@ pub(super) fn flatten<P, C, I>(
     mode: Mode,
     inner_env: OwnedEnv,
     env: Env<'_>,
-) -> Stage<Closed<I::Item>>
+) -> Stage<Flatten<P::Stream, C, I>>
 where
     P: Publisher,
     C: Call<P::Item, Output = I>,
@@ -110,42 +108,41 @@ where
     let placed = target.is_some();
     let launch = |upstream| Launch::new(upstream, outer, make_inner, mode, inner_env, target);
     let stage = stage.with_closure(launch).counted(count);
+    let mut join = Join::new(mode, || env.home());
     // A panic that is to wait its turn has to be caught on the launching side.
-    let launches = if placed || matches!(mode, Mode::InTurn(_)) {
-        Launches::Closed(stage.finish(env))
-    } else {
-        Launches::Here(stage.stream)
-    };
-    Stage::guard(join(launches, mode, env), place, count, env)
-}
-
-fn join<T: Send + 'static>(
-    launches: impl Stream<Item = Result<Launched<T>, Error>> + Send + 'static,
-    mode: Mode,
-    env: Env<'_>,
-) -> Closed<T> {
-    match mode {
-        Mode::Concat => Closed::new(Concat::new(launches)),
-        _ => Closed::new(Merge::new(launches, mode, env.home())),
+    if placed || matches!(mode, Mode::InTurn(_)) {
+        let mut launches = stage.finish(env);
+        let joined = stream::poll_fn(move |cx| join.poll(Pin::new(&mut launches), cx));
+        return Stage::guard(joined, place, count, env).with(Flatten::Apart);
+    }
+    let together = Flatten::Together(stage.stream, join);
+    Stage {
+        place,
+        ..Stage::source(together, Content::Guard, count)
     }
 }
 
-/// The launching half, as the other half sees it.
 #[pin_project(project = Projection)]
-enum Launches<L, T> {
-    Here(#[pin] L),
-    Closed(Closed<T>),
+#[expect(missing_debug_implementations, reason = "users never see it")]
+#[expect(clippy::large_enum_variant, reason = "the large one is the fast one")]
+pub enum Flatten<S, C, I: Source> {
+    Together(#[pin] Launch<S, C, I>, Join<I::Item>),
+    Apart(Closed<I::Item>),
 }
 
-impl<L: Stream<Item = Result<T, Error>>, T> Stream for Launches<L, T> {
-    type Item = Result<T, Error>;
+impl<S, T, C, I> Stream for Flatten<S, C, I>
+where
+    S: Stream<Item = Result<T, Error>>,
+    C: Call<T, Output = I>,
+    I: Source,
+{
+    type Item = Result<I::Item, Error>;
 
-    // `futures::future::Either` is not inlined, which would triple the cost of a ready inner.
     #[inline(always)]
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<I::Item>> {
         match self.project() {
-            Projection::Here(launch) => launch.poll_next(cx),
-            Projection::Closed(launch) => launch.poll(cx),
+            Projection::Together(launch, join) => join.poll(launch, cx),
+            Projection::Apart(joined) => joined.poll(cx),
         }
     }
 }

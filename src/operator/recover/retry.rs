@@ -1,4 +1,4 @@
-use futures::FutureExt;
+use futures::TryFutureExt;
 
 use super::Retry;
 use crate::Error;
@@ -51,7 +51,7 @@ impl<P: Repeatable> Sequel<P::Item> for RetryWhen<P> {
             return Ok(Some(env.get().start(attempt)));
         }
         let env = env.clone();
-        let later = sleep(env.home.clone(), delay).map(move |()| env.get().start(attempt));
-        Ok(Some(Closed::new(later.flatten_stream())))
+        let later = sleep(env.home.clone(), delay).map_ok(move |()| env.get().start(attempt));
+        Ok(Some(Closed::new(later.try_flatten_stream())))
     }
 }

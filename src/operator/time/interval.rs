@@ -1,3 +1,4 @@
+use std::task::{Poll, ready};
 use std::time::Duration;
 
 use futures::stream;
@@ -15,10 +16,12 @@ impl Publisher for Interval {
 
     fn subscribe(self, env: Env<'_>) -> Stage<Closed<u64>> {
         let (home, period) = (env.home(), self.0);
-        let (mut ticks, mut numbers) = (None, 0..);
+        let mut ticks = home.set_timer(|| timer::ticks(period, period));
+        let mut numbers = 0..;
         let stream = stream::poll_fn(move |cx| {
-            let ticks = ticks.get_or_insert_with(|| home.enter(|| timer::ticks(period, period)));
-            ticks.poll_tick(cx).map(|_| numbers.next().map(Ok))
+            let ticks = ticks.as_mut().map_err(|error| error.clone())?;
+            ready!(timer::poll(|| ticks.poll_tick(cx)))?;
+            Poll::Ready(numbers.next().map(Ok))
         });
         Stage::guard(stream, Place::Unplaced, Count::Many, env)
     }

@@ -3,6 +3,7 @@
 mod delay;
 mod interval;
 mod timeout;
+mod timer;
 
 pub(crate) use delay::{Delay, sleep};
 pub(crate) use interval::Interval;

@@ -1,7 +1,6 @@
 //! The executor of `elastic` and `bounded_elastic`: each loop is one `spawn_blocking` call.
 
 use std::pin::Pin;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
 use std::thread;
@@ -42,7 +41,10 @@ impl Elastic {
             runtime: runtime.handle().clone(),
             background,
             ttl,
-            watching: Arc::default(),
+            watch: Arc::new(Watch {
+                threads: Arc::clone(&threads),
+                request: Mutex::default(),
+            }),
         };
         Ok(Self {
             pool: Pool::new(max_threads, host),
@@ -84,12 +86,15 @@ struct BlockingThreads {
     runtime: Handle,
     background: &'static Handle,
     ttl: Duration,
-    watching: Arc<AtomicBool>,
+    watch: Arc<Watch>,
 }
 
 impl Host for BlockingThreads {
     fn start_loop(&self, recruit: Recruit) {
         let pool = recruit.0.as_ref().map(Arc::downgrade).unwrap_or_default();
+        if self.watch.note_request() {
+            self.background.spawn(Arc::clone(&self.watch).run(pool));
+        }
         // Shared, since Tokio keeps the closure even when it panics for want of a thread.
         let recruit = Arc::new(Mutex::new(Some(recruit)));
         let (claim, background, ttl) = (Arc::clone(&recruit), self.background, self.ttl);
@@ -107,20 +112,38 @@ impl Host for BlockingThreads {
                 recruit.give_up(Some(&why));
             }
         }
-        if !self.watching.swap(true, SeqCst) {
-            background.spawn(watch(pool, Arc::clone(&self.watching)));
-        }
     }
 }
 
 /// When the OS refuses a thread and others exist, Tokio queues the request and never tries again.
-async fn watch(pool: Weak<Pool>, watching: Arc<AtomicBool>) {
-    tokio::time::sleep(RETRY).await;
-    watching.store(false, SeqCst);
-    if let Some(pool) = pool.upgrade() {
-        let mut crew = pool.crew.lock();
-        crew.starting = false;
-        pool.settle(crew);
+struct Watch {
+    threads: Arc<Threads>,
+    /// When a thread was last asked for, and how many had begun by then. `None` if nobody watches.
+    request: Mutex<Option<(Instant, u64)>>,
+}
+
+impl Watch {
+    /// Returns whether the watch has to be started.
+    fn note_request(&self) -> bool {
+        let request = (Instant::now(), self.threads.counts().created);
+        self.request.lock().replace(request).is_none()
+    }
+
+    async fn run(self: Arc<Self>, pool: Weak<Pool>) {
+        loop {
+            tokio::time::sleep(RETRY).await;
+            let Some(pool) = pool.upgrade() else { return };
+            let (mut crew, mut request) = (pool.crew.lock(), self.request.lock());
+            request.take_if(|_| !crew.starting);
+            let Some((asked, begun)) = *request else {
+                return;
+            };
+            drop(request);
+            if asked.elapsed() >= RETRY && begun == self.threads.counts().created {
+                crew.starting = false;
+                pool.settle(crew);
+            }
+        }
     }
 }
 

@@ -1,9 +1,11 @@
 //! The executor of `parallel`, `single` and `from_handle`: each loop is one Tokio task.
 
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::thread;
+use std::task::Poll;
 use std::time::Instant;
+use std::{mem, thread};
 
 use tokio::runtime::{self, Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
@@ -17,6 +19,10 @@ use crate::scheduler::threads::Threads;
 use crate::scheduler::{Executor, Job, ThreadCounts, park};
 use crate::sync::Mutex;
 
+/// A loop's turn is a millisecond long, so Tokio's usual 61 turns between two looks at its timers and
+/// sockets would be too many.
+const EVENT_INTERVAL: u32 = 8;
+
 pub(in crate::scheduler) struct OnRuntime {
     pool: Arc<Pool>,
     handle: Handle,
@@ -29,7 +35,12 @@ pub(in crate::scheduler) struct OnRuntime {
 impl OnRuntime {
     pub(in crate::scheduler) fn parallel(threads: Arc<Threads>, n: usize) -> Result<Self, Error> {
         let mut builder = runtime::Builder::new_multi_thread();
-        let runtime = threads.build(builder.worker_threads(n).enable_all())?;
+        let runtime = threads.build(
+            builder
+                .worker_threads(n)
+                .event_interval(EVENT_INTERVAL)
+                .enable_all(),
+        )?;
         let handle = runtime.handle().clone();
         Ok(Self::new(handle, Some(threads), runtime))
     }
@@ -143,8 +154,25 @@ async fn drain(mut this: Loop) {
     while let Some(job) = this.next_job() {
         job.run();
         if since.elapsed() >= SLICE || !task::coop::has_budget_remaining() {
-            task::yield_now().await;
+            give_way(this.pool.permits).await;
             since = Instant::now();
         }
     }
+}
+
+/// Tokio's `yield_now` keeps a task where other workers cannot steal it. If this worker next ran a
+/// long job, the loop's permit would lie unused while they stood idle.
+async fn give_way(workers: usize) {
+    if workers == 1 {
+        return task::yield_now().await;
+    }
+    let mut yielded = false;
+    poll_fn(|cx| {
+        if mem::replace(&mut yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }

@@ -3,20 +3,23 @@
 use std::future::pending;
 use std::sync::Arc;
 
+use tokio::runtime::Handle;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Sleep;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Locked, Phase, Task, Venue, Work};
 use crate::scheduler::core::Core;
+use crate::scheduler::timer;
 use crate::{Error, ErrorKind};
 
 impl<W: Work> Task<W> {
     /// Accepts a dormant task ahead of its first wake, so that disposal waits for it and reaches it.
-    pub(crate) fn enrol(self: &Arc<Self>) {
+    /// If the scheduler has closed, it fails the task and returns false.
+    pub(crate) fn enrol(self: &Arc<Self>) -> bool {
         self.register(&mut self.inner.lock());
-        if let Some(Err(closed)) = self.venue.core().map(|core| core.ensure_open()) {
-            self.fail(closed);
-        }
+        let open = self.venue.core().map_or(Ok(()), |core| core.ensure_open());
+        open.map_err(|closed| self.fail(closed)).is_ok()
     }
 
     /// Gives a dormant task at home its first run on the calling thread.
@@ -29,30 +32,40 @@ impl<W: Work> Task<W> {
         }
     }
 
+    /// Accepts a dormant task as the sequel of one that has run, so that it cannot be refused.
+    pub(crate) fn enrol_as_started(self: &Arc<Self>) {
+        let mut inner = self.inner.lock();
+        (inner.phase, inner.started) = (Phase::Parked, true);
+        self.register(&mut inner);
+        drop(inner);
+        self.stop_if_disposed();
+    }
+
     /// Queues a dormant task for which the caller has taken room.
     pub(in crate::scheduler) fn start_counted(self: &Arc<Self>, core: &Arc<Core>) {
         let inner = self.inner.lock();
-        match inner.phase {
-            Phase::Dormant => self.enqueue_first(inner, core),
-            _ => core.load.leave(),
+        if inner.phase == Phase::Dormant {
+            return self.enqueue_first(inner, core);
         }
+        drop(inner);
+        core.load.leave();
     }
 
-    /// Queues a dormant task when `delay` is over, and then drops `reservation`.
+    /// Queues a dormant task when `delay`, a timer of `clock`, is over.
     pub(in crate::scheduler) fn start_after(
         self: &Arc<Self>,
-        core: &Core,
+        clock: &Handle,
         delay: Sleep,
-        reservation: impl Send + 'static,
+        reservation: OwnedSemaphorePermit,
     ) {
         let mut inner = self.inner.lock();
         if inner.phase == Phase::Dormant {
             inner.phase = Phase::Waiting;
+            inner.reservation = Some(reservation);
             drop(inner);
             let task = Arc::clone(self);
-            self.set_alarm(core, async move {
+            self.set_alarm(clock, async move {
                 delay.await;
-                drop(reservation);
                 task.release();
             });
         }
@@ -65,10 +78,10 @@ impl<W: Work> Task<W> {
         // Counted first: a graceful disposal closes and then waits for the count to fall.
         let entered = core.load.try_enter();
         if core.is_closed() && inner.key.is_none() {
+            self.stop(inner, Some(core.disposed_error()));
             if entered {
                 core.load.leave();
             }
-            self.stop(inner, Some(core.disposed_error()));
         } else if entered {
             self.enqueue_first(inner, core);
         } else if core.limits.wait_for_room {
@@ -82,7 +95,8 @@ impl<W: Work> Task<W> {
 
     fn enqueue_first(self: &Arc<Self>, inner: Locked<'_, W>, core: &Arc<Core>) {
         let in_line = matches!(self.venue, Venue::Direct(_, Some(_)));
-        let may_wait = core.limits.max_queue_wait.is_some() && (in_line || core.is_crowded());
+        let may_wait = core.limits.max_queue_wait.is_some()
+            && (in_line || !core.owns_threads || core.is_crowded());
         self.enqueue(inner);
         if may_wait {
             self.watch_wait(core, false);
@@ -92,7 +106,11 @@ impl<W: Work> Task<W> {
     /// Finds room for the task if it `needs_room`, and holds it to `max_queue_wait`.
     fn watch_wait(self: &Arc<Self>, core: &Arc<Core>, needs_room: bool) {
         let (task, shared) = (Arc::clone(self), Arc::clone(core));
-        self.set_alarm(core, async move {
+        let clock = match timer::background() {
+            Ok(clock) => clock,
+            Err(error) => return self.expire(error),
+        };
+        self.set_alarm(clock, async move {
             let start = async {
                 if needs_room {
                     shared.load.enter().await;
@@ -124,12 +142,12 @@ impl<W: Work> Task<W> {
         }
     }
 
-    /// Runs `alarm` on the scheduler's clock until the task starts or ends.
-    fn set_alarm(self: &Arc<Self>, core: &Core, alarm: impl Future<Output = ()> + Send + 'static) {
-        let clock = match core.clock.runtime() {
-            Ok(clock) => clock,
-            Err(error) => return self.expire(error),
-        };
+    /// Runs `alarm` on `clock` until the task starts or ends.
+    fn set_alarm(
+        self: &Arc<Self>,
+        clock: &Handle,
+        alarm: impl Future<Output = ()> + Send + 'static,
+    ) {
         let stranded = Stranded(Arc::clone(self));
         let alarm = AbortOnDropHandle::new(clock.spawn(async move {
             let _stranded = stranded;

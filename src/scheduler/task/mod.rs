@@ -27,13 +27,14 @@ use std::task::{Context, Poll, Waker};
 
 use futures::task::ArcWake;
 use tokio::runtime::Handle;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::clock_hold::ClockHold;
 use super::core::Core;
 use super::current::Current;
 use super::executor::Runnable;
-use super::worker::Line;
+use super::line::Line;
 use super::{Job, Scheduler, Site};
 use crate::Error;
 use crate::context::Ambient;
@@ -62,20 +63,22 @@ pub(crate) trait Work: Send + Sync + Sized + 'static {
 }
 
 /// Where a task runs.
+#[expect(private_interfaces, reason = "only this layer makes a `Direct`")]
 pub(crate) enum Venue {
     /// On a pipeline's home runtime.
     Home(Handle),
     /// On a scheduler, for a pipeline with this home.
     Stage(Scheduler, Handle),
     /// On a scheduler, for no pipeline, and perhaps in a worker's line.
-    Direct(Scheduler, Option<Arc<Line>>),
+    Direct(Arc<Core>, Option<Arc<Line>>),
 }
 
 impl Venue {
     pub(super) fn core(&self) -> Option<&Arc<Core>> {
         match self {
             Self::Home(_) => None,
-            Self::Stage(scheduler, _) | Self::Direct(scheduler, _) => Some(&scheduler.core),
+            Self::Stage(scheduler, _) => Some(scheduler.core()),
+            Self::Direct(core, _) => Some(core),
         }
     }
 
@@ -90,9 +93,8 @@ impl Venue {
         match self {
             Self::Home(home) => drop(home.spawn(async { Current::Home.run(|| job.run()) })),
             Self::Direct(_, Some(line)) => line.push(job),
-            Self::Stage(scheduler, _) | Self::Direct(scheduler, None) => {
-                scheduler.core.executor.execute(job);
-            }
+            Self::Direct(core, None) => core.executor.execute(job),
+            Self::Stage(scheduler, _) => scheduler.core().executor.execute(job),
         }
     }
 }
@@ -117,6 +119,8 @@ struct Inner<S> {
     key: Option<usize>,
     /// The timer of its delay or of its wait in the queue.
     alarm: Option<AbortOnDropHandle<()>>,
+    /// Its place among the delayed tasks, until it starts.
+    reservation: Option<OwnedSemaphorePermit>,
     /// Set while the running task is blocked in [`Task::wait`].
     sleeper: Option<Waker>,
     clock: ClockHold,
@@ -153,6 +157,7 @@ impl<W: Work> Task<W> {
                 verdict: None,
                 key: None,
                 alarm: None,
+                reservation: None,
                 sleeper: None,
                 clock: ClockHold::new(venue.home()),
             }),
@@ -215,7 +220,9 @@ impl<W: Work> Task<W> {
     }
 
     fn register(self: &Arc<Self>, inner: &mut Inner<W::State>) {
-        if let (Some(core), None) = (self.venue.core(), inner.key) {
+        if let (Some(core), None) = (self.venue.core(), inner.key)
+            && inner.phase != Phase::Done
+        {
             inner.key = Some(core.register(Arc::<Self>::downgrade(self)));
         }
     }

@@ -13,6 +13,7 @@ use super::{Body, Locked, Phase, Task, Work};
 use crate::error::{Error, catch};
 use crate::hooks;
 use crate::scheduler::current::{Current, is_tokio_worker};
+use crate::scheduler::timer;
 
 /// `None` if the task was stopped before it had one.
 type Outcome<W> = Option<Result<<W as Work>::Output, Error>>;
@@ -25,6 +26,7 @@ impl<W: Work> Task<W> {
         }
         inner.phase = Phase::Running;
         inner.started = true;
+        inner.reservation = None;
         let (mut body, alarm) = (inner.body.take(), inner.alarm.take());
         drop(inner);
         drop(alarm);
@@ -62,16 +64,18 @@ impl<W: Work> Task<W> {
         })));
     }
 
+    /// Runs `f` as this task's job, with a runtime entered where the executor has none.
     fn in_venue<R>(&self, f: impl FnOnce() -> R) -> R {
         let Some(core) = self.venue.core() else {
             return f();
         };
-        let foreign = self
-            .venue
-            .home()
-            .filter(|_| core.executor.runtime().is_none());
-        let _entered = foreign.map(|home| home.enter());
-        let current = Current::Scheduler(Arc::as_ptr(core).addr());
+        let entered = match self.venue.home() {
+            _ if core.executor.runtime().is_some() => None,
+            None if !core.owns_threads && !core.is_immediate() => timer::background().ok(),
+            home => home,
+        };
+        let _entered = entered.map(|runtime| runtime.enter());
+        let current = Current::Scheduler(core.id());
         core.run_as(self.site, || current.run(f))
     }
 
@@ -107,10 +111,10 @@ impl<W: Work> Task<W> {
             inner.phase = Phase::Parked;
             self.register(&mut inner);
             let _clock = inner.clock.release();
+            drop(inner);
             if let Some(core) = self.venue.core() {
                 core.load.leave();
             }
-            drop(inner);
             // Disposal sets its flag and then reads the registry: one of us sees the other.
             self.stop_if_disposed();
         }

@@ -92,6 +92,7 @@ impl<W: Work> Task<W> {
     fn end_here(&self, mut inner: Locked<'_, W>) {
         inner.phase = Phase::Done;
         let (body, key) = (inner.body.take(), inner.key.take());
+        inner.reservation = None;
         let _released = (inner.alarm.take(), inner.clock.release());
         drop(inner);
         hooks::contain(|| {

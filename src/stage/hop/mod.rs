@@ -65,13 +65,21 @@ struct Mailbox<T> {
     closed: bool,
 }
 
-/// Makes `origin` a task at `venue`, unless there is a `refusal`.
+/// Whether a scheduler may refuse a stage.
+pub(crate) enum Admission {
+    Usual,
+    /// It carries on from a stage that has run there.
+    Certain,
+    Refused(Error),
+}
+
+/// Makes `origin` a task at `venue`.
 pub(crate) fn start<T: Send + 'static>(
     origin: Origin<T>,
     head: Option<Arc<dyn Head>>,
     venue: Venue,
     site: Site,
-    refusal: Option<Error>,
+    admission: Admission,
 ) -> Receiver<T> {
     let hop = Hop {
         mailbox: Mutex::new(Mailbox {
@@ -87,14 +95,18 @@ pub(crate) fn start<T: Send + 'static>(
         head,
     };
     let task = Task::new(hop, (origin, Sender::default()), venue, site);
-    match (refusal, &task.work.head) {
-        (Some(error), _) => task.fail(error),
-        (None, None) => task.notify(),
-        (None, Some(head)) => {
-            task.enrol();
+    match admission {
+        Admission::Usual if task.work.head.is_none() => {}
+        Admission::Usual => _ = task.enrol(),
+        Admission::Certain => task.enrol_as_started(),
+        Admission::Refused(error) => task.fail(error),
+    }
+    match &task.work.head {
+        Some(head) => {
             let waker = futures::task::waker(Arc::clone(&task));
             head.attach(Arc::<Task<Hop<T>>>::downgrade(&task), waker);
         }
+        None => task.notify(),
     }
     Receiver::new(task)
 }

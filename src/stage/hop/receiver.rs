@@ -66,6 +66,8 @@ struct Ring<T> {
     consumer: rtrb::Consumer<T>,
     /// Values taken since the reader last slept.
     taken: usize,
+    /// Its waker may be in the mailbox, and must be taken back before it has another value.
+    asleep: bool,
     pacer: Pacer,
     spin: Spin,
 }
@@ -90,6 +92,7 @@ impl<T> Receiver<T> {
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         // Paced only when there is a value: a stage that has had them all needs no more turns.
         if let Some(ring) = &mut self.ring
+            && !ring.asleep
             && !ring.consumer.is_empty()
         {
             ready!(ring.pacer.poll_step(cx));
@@ -139,7 +142,8 @@ impl<T> Receiver<T> {
         if let Some(ring) = &mut self.ring {
             hop.reader_asleep.store(true, Relaxed);
             fence(SeqCst);
-            if !ring.consumer.is_empty() {
+            ring.asleep = ring.consumer.is_empty();
+            if !ring.asleep {
                 hop.reader_asleep.store(false, Relaxed);
                 drop(mailbox);
                 return self.poll(cx);
@@ -163,6 +167,7 @@ impl<T> Ring<T> {
         Self {
             consumer,
             taken: 0,
+            asleep: false,
             pacer: Pacer::default(),
             spin: Spin::default(),
         }

@@ -11,7 +11,7 @@ use rtrb::{PushError, RingBuffer};
 use super::{BATCH, CAPACITY, Hop};
 use crate::scheduler::{Spin, Task};
 use crate::stage::Closed;
-use crate::{Error, ErrorKind, hooks};
+use crate::{Error, hooks};
 
 /// How long a writer waits at a full ring before it sleeps: enough for its reader to wake up.
 const PATIENCE: Duration = Duration::from_micros(50);
@@ -45,6 +45,7 @@ impl<T: Send + 'static> Sender<T> {
         ready!(self.flush(&task.work));
         while !task.is_stopped() {
             match ready!(stream.poll(cx)) {
+                Some(Ok(late)) if task.is_stopped() => hooks::next_dropped(late),
                 Some(value) => ready!(self.send(&task.work, value?)),
                 None => return Poll::Ready(Ok(())),
             }
@@ -154,13 +155,13 @@ impl<'a, T: Send + 'static> Emitter<'a, T> {
     pub fn send(&mut self, value: T) -> Result<(), Error> {
         if self.is_cancelled() {
             hooks::next_dropped(value);
-            return Err(cancelled());
+            return Err(Error::cancelled());
         }
         let mut sent = self.sender.send(&self.task.work, value);
         while sent.is_pending() {
             self.task.wait();
             if self.is_cancelled() {
-                return Err(cancelled());
+                return Err(Error::cancelled());
             }
             sent = self.sender.flush(&self.task.work);
         }
@@ -179,9 +180,4 @@ impl<T: Send + 'static> fmt::Debug for Emitter<'_, T> {
         let mut fields = f.debug_struct("Emitter");
         fields.field("is_cancelled", &self.is_cancelled()).finish()
     }
-}
-
-#[cold]
-fn cancelled() -> Error {
-    Error::of(ErrorKind::Cancelled, "the reader has gone")
 }

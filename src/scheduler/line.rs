@@ -1,0 +1,143 @@
+//! The order of a worker's tasks.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::core::Core;
+use super::executor::Runnable;
+use super::pacer::SLICE;
+use super::{Disposable, Job};
+use crate::Error;
+use crate::sync::Mutex;
+
+/// A worker's jobs. While it has any, the line has one [`Turn`] with the executor.
+///
+/// `active` is set by the push that finds it clear, which submits the line, and cleared by the turn
+/// that finds no job. Both hold the lock, so no job is left behind.
+pub(crate) struct Line {
+    core: Arc<Core>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    jobs: VecDeque<Job>,
+    active: bool,
+    disposed: bool,
+    /// Every unfinished task, and some finished ones.
+    tasks: Vec<Disposable>,
+    /// The length of `tasks` at which finished tasks and cancelled jobs are cleared out.
+    prune_at: usize,
+}
+
+impl Line {
+    pub(super) fn new(core: &Arc<Core>) -> Arc<Self> {
+        Arc::new(Self {
+            core: Arc::clone(core),
+            state: Mutex::default(),
+        })
+    }
+
+    pub(super) fn dispose(&self) {
+        let mut state = self.state.lock();
+        state.disposed = true;
+        let tasks = mem::take(&mut state.tasks);
+        drop(state);
+        // Newest first, so that no task runs after an earlier one was cancelled.
+        tasks.iter().rev().for_each(Disposable::dispose);
+    }
+
+    pub(super) fn is_disposed(&self) -> bool {
+        self.state.lock().disposed
+    }
+
+    /// Makes `task` one of those that disposing the worker cancels.
+    pub(super) fn adopt(&self, task: &Disposable) {
+        let mut state = self.state.lock();
+        if state.disposed {
+            drop(state);
+            return task.dispose();
+        }
+        state.tasks.push(task.clone());
+        if state.tasks.len() > state.prune_at {
+            state.tasks.retain(|task| !task.is_disposed());
+            state.prune_at = 2 * state.tasks.len() + 16;
+            drop(state);
+            self.sweep();
+        }
+    }
+
+    pub(super) fn push(self: &Arc<Self>, job: Job) {
+        let mut state = self.state.lock();
+        state.jobs.push_back(job);
+        if !mem::replace(&mut state.active, true) {
+            drop(state);
+            self.submit();
+        }
+    }
+
+    fn submit(self: &Arc<Self>) {
+        let turn = Turn(Mutex::new(Some(Arc::clone(self))));
+        self.core.executor.execute(Job::new(Arc::new(turn)));
+    }
+
+    fn pop(&self) -> Option<Job> {
+        let mut state = self.state.lock();
+        let job = state.jobs.pop_front();
+        state.active = job.is_some();
+        job
+    }
+
+    fn sweep(&self) {
+        let mut state = self.state.lock();
+        let jobs = mem::take(&mut state.jobs).into_iter();
+        let (cancelled, live): (VecDeque<_>, _) = jobs.partition(Job::is_cancelled);
+        state.jobs = live;
+        drop(state);
+        drop(cancelled);
+    }
+}
+
+/// A line's place in the executor's queue. It is empty if the line has given it up.
+struct Turn(Mutex<Option<Arc<Line>>>);
+
+impl Runnable for Turn {
+    fn run(self: Arc<Self>) {
+        let Some(line) = self.0.lock().take() else {
+            return;
+        };
+        let start = Instant::now();
+        while let Some(job) = line.pop() {
+            job.run();
+            // On `immediate`, taking another turn would only deepen the stack.
+            if start.elapsed() >= SLICE && !line.core.is_immediate() {
+                return line.submit();
+            }
+        }
+    }
+
+    fn discard(self: Arc<Self>, reason: Option<Error>) {
+        let Some(line) = self.0.lock().take() else {
+            return;
+        };
+        while let Some(job) = line.pop() {
+            if let Some(reason) = &reason {
+                job.reject(reason.clone());
+            }
+        }
+    }
+
+    fn is_cancelled(&self) -> bool {
+        let mut line = self.0.lock();
+        line.take_if(|line| {
+            let mut state = line.state.lock();
+            state.active = !state.jobs.iter().all(Job::is_cancelled);
+            let shells = (!state.active).then(|| mem::take(&mut state.jobs));
+            drop(state);
+            shells.is_some()
+        });
+        line.is_none()
+    }
+}

@@ -1,0 +1,47 @@
+//! Limits on jobs that hold a thread while they wait for other work.
+
+use std::sync::Arc;
+
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::Scheduler;
+use crate::Error;
+
+impl Scheduler {
+    /// Identifies the scheduler while it lives.
+    pub(crate) fn id(&self) -> usize {
+        self.core().id()
+    }
+
+    /// Takes a place among the producers that may hold a thread while they wait for a reader.
+    pub(crate) fn reserve_producer(
+        &self,
+    ) -> impl Future<Output = Result<OwnedSemaphorePermit, Error>> + use<> {
+        let core = Arc::clone(self.core());
+        async move {
+            core.ensure_open()?;
+            if !core.executor.can_wait() {
+                let why = "shares its thread with the reader, so it cannot run Flux::blocking";
+                return Err(Error::invalid(format_args!(
+                    "scheduler {:?} {why}",
+                    core.name
+                )));
+            }
+            if let Ok(permit) = Arc::clone(&core.producers).try_acquire_owned() {
+                return Ok(permit);
+            }
+            if !core.limits.wait_for_room {
+                return Err(core.rejected("already has a blocking producer for each thread"));
+            }
+            let permit = core.wait_for(Arc::clone(&core.producers).acquire_owned());
+            permit.await?.map_err(|_| core.disposed_error())
+        }
+    }
+
+    /// Lets one of this scheduler's threads block on other work for this scheduler.
+    pub(crate) fn reserve_self_block(&self) -> Result<OwnedSemaphorePermit, Error> {
+        let permit = Arc::clone(&self.core().self_blocked).try_acquire_owned();
+        let why = "would deadlock: every thread would be in block(), waiting for this scheduler";
+        permit.map_err(|_| self.core().rejected(why))
+    }
+}
