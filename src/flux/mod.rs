@@ -128,6 +128,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Source for Flux<T, P> {
     type Item = T;
     type Stream = P::Stream;
     const COUNT: Count = Count::Many;
+    const IS_INSTANT: bool = P::IS_INSTANT;
 
     #[inline(always)]
     fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {

@@ -54,6 +54,7 @@ impl<P, O> Stepped<P, O> {
 impl<P: Publisher, O: Step<P::Item>> Publisher for Stepped<P, O> {
     type Item = O::Output;
     type Stream = Steps<P::Stream, O>;
+    const IS_INSTANT: bool = P::IS_INSTANT;
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {

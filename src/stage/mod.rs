@@ -42,6 +42,10 @@ pub trait Publisher: Send + Sized + 'static {
     #[doc(hidden)]
     type Stream: Stream<Item = Result<Self::Item, Error>> + Send + 'static;
 
+    /// Whether the first poll always gives its only signal, so that it can be read on the stack.
+    #[doc(hidden)]
+    const IS_INSTANT: bool = false;
+
     /// Turns the recipe into a stream, and starts the stages that it closes on the way.
     #[doc(hidden)]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream>;
@@ -63,6 +67,9 @@ pub trait Source: Send + Sized + 'static {
 
     #[doc(hidden)]
     const COUNT: Count;
+
+    #[doc(hidden)]
+    const IS_INSTANT: bool = false;
 
     /// Subscribes. The last stage is left open unless the source is invalid or has its own context.
     #[doc(hidden)]

@@ -24,8 +24,11 @@ enum State<T, P> {
 struct Recipe<T, P> {
     publisher: P,
     subscribe: fn(P, Option<&Home>) -> Closed<T>,
+    read_instant: Option<Read<T, P>>,
     notes: Option<Box<Notes>>,
 }
+
+type Read<T, P> = fn(P, &mut Context<'_>) -> Poll<Next<T>>;
 
 /// What some operators record about the whole recipe as it is built.
 #[derive(Clone, Default)]
@@ -62,6 +65,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
             Ok(publisher) => State::Recipe(Recipe {
                 publisher,
                 subscribe: running::subscribe,
+                read_instant: P::IS_INSTANT.then_some(running::read_instant),
                 notes,
             }),
             Err(error) => State::Invalid(error),
@@ -147,6 +151,9 @@ impl<T, P> Pipeline<T, P> {
             State::Running(_) | State::Ended => return Poll::Ready(None),
         };
         let (running, next) = if !recipe.has_captured() && is_in_runtime() {
+            if let Some(read) = recipe.read_instant {
+                return read(recipe.publisher, cx);
+            }
             // The context and the runtime are current already, and are kept only if there is more.
             let mut stream = (recipe.subscribe)(recipe.publisher, None);
             let next = stream.poll(cx);
@@ -210,6 +217,7 @@ impl<T, P: Clone> Clone for Pipeline<T, P> {
             State::Recipe(recipe) => State::Recipe(Recipe {
                 publisher: recipe.publisher.clone(),
                 subscribe: recipe.subscribe,
+                read_instant: recipe.read_instant,
                 notes: recipe.notes.clone(),
             }),
             State::Invalid(error) => State::Invalid(error.clone()),

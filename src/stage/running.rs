@@ -1,6 +1,9 @@
 //! A pipeline that has been subscribed to, as its reader holds it.
 
+use std::pin::pin;
 use std::task::{Context, Poll};
+
+use futures::Stream;
 
 use super::{Closed, Env, Home, Next, Publisher};
 use crate::context::Ambient;
@@ -69,4 +72,14 @@ impl<T> Drop for Running<T> {
 #[inline(always)]
 pub(super) fn subscribe<P: Publisher>(publisher: P, home: Option<&Home>) -> Closed<P::Item> {
     catch(|| Env::new(home).start(publisher)).unwrap_or_else(Closed::failed)
+}
+
+/// Subscribes to an instant pipeline and reads it, with no allocation.
+#[inline(always)]
+pub(super) fn read_instant<P: Publisher>(
+    publisher: P,
+    cx: &mut Context<'_>,
+) -> Poll<Next<P::Item>> {
+    let read = || pin!(publisher.subscribe(Env::new(None)).into_stream()).poll_next(cx);
+    catch(read).unwrap_or_else(|panic| Poll::Ready(Some(Err(panic))))
 }

@@ -38,6 +38,7 @@ impl<C, A> Callable<C, A> {
 impl<C: TryCall<A>, A: Send + 'static> Publisher for Callable<C, A> {
     type Item = C::Value;
     type Stream = Self;
+    const IS_INSTANT: bool = true;
 
     #[inline]
     fn subscribe(self, _: Env<'_>) -> Stage<Self> {

@@ -23,6 +23,7 @@ impl<T> Just<T> {
 impl<T: Send + 'static> Publisher for Just<T> {
     type Item = T;
     type Stream = Self;
+    const IS_INSTANT: bool = true;
 
     #[inline]
     fn subscribe(self, _: Env<'_>) -> Stage<Self> {

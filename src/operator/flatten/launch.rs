@@ -1,6 +1,6 @@
 //! The half of a flatten that starts inners.
 
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll, ready};
 use std::{iter, mem};
 
@@ -157,6 +157,9 @@ impl<I: Source> Bench<I> {
             Ok(stage) => stage.into_stream(),
             Err(closed) => return self.hand_over(closed),
         };
+        if I::IS_INSTANT && !self.is_behind() {
+            return pin!(stream).poll_next(cx).map_ok(Launched::Value);
+        }
         let mut place = self
             .inner
             .take()
