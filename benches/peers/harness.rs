@@ -6,7 +6,7 @@ use std::{fs, thread};
 use cpu_time::ProcessTime;
 use tokio::runtime::{Builder, Runtime};
 
-const ROUNDS: usize = 9;
+const ROUNDS: usize = 15;
 
 /// What a contender says about one run.
 #[derive(Default)]

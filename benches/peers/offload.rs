@@ -143,7 +143,7 @@ pub(crate) fn sleeping_jobs() -> Workload {
 
 pub(crate) fn trickle() -> Workload {
     let (pause, records_latency) = (Duration::from_millis(5), true);
-    let load = Load::new(black_box, 1, 100);
+    let load = Load::new(black_box, 1, 60);
     let idle = || {
         thread::sleep(Duration::from_millis(100));
         1

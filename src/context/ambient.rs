@@ -3,6 +3,7 @@
 use std::ptr;
 use std::sync::Arc;
 
+use tracing::level_filters::LevelFilter;
 use tracing::subscriber::NoSubscriber;
 use tracing::{Dispatch, Span, dispatcher};
 
@@ -24,22 +25,28 @@ struct Trace {
     address: usize,
 }
 
+impl Trace {
+    fn capture() -> Option<Arc<Self>> {
+        let (dispatch, address) = dispatcher::get_default(|dispatch| {
+            (!dispatch.is::<NoSubscriber>()).then(|| (dispatch.clone(), address_of(dispatch)))
+        })?;
+        let span = Span::current();
+        Some(Arc::new(Self {
+            span,
+            dispatch,
+            address,
+        }))
+    }
+}
+
 impl Ambient {
     #[inline]
     pub(crate) fn capture() -> Self {
-        let found = dispatcher::get_default(|dispatch| {
-            (!dispatch.is::<NoSubscriber>()).then(|| (dispatch.clone(), address_of(dispatch)))
-        });
-        let trace = found.map(|(dispatch, address)| {
-            Arc::new(Trace {
-                span: Span::current(),
-                dispatch,
-                address,
-            })
-        });
+        // With no subscriber anywhere, this one load is all that `tracing` costs.
+        let is_traced = LevelFilter::current() != LevelFilter::OFF;
         Self {
             context: Context::current(),
-            trace,
+            trace: is_traced.then(Trace::capture).flatten(),
         }
     }
 

@@ -100,6 +100,7 @@ impl Core {
     }
 
     /// Identifies the scheduler while it lives.
+    #[inline]
     pub(super) fn id(&self) -> usize {
         std::ptr::from_ref(self).addr()
     }
@@ -114,10 +115,12 @@ impl Core {
         self.disposed.store(true, SeqCst);
     }
 
+    #[inline]
     pub(super) fn is_closed(&self) -> bool {
         self.closed.load(SeqCst)
     }
 
+    #[inline]
     pub(super) fn is_disposed(&self) -> bool {
         self.disposed.load(SeqCst)
     }
@@ -167,9 +170,11 @@ impl Core {
     }
 
     /// Runs `f`, which does not unwind, as the job from `site`.
+    #[inline(always)]
     pub(super) fn run_as<R>(&self, site: Site, f: impl FnOnce() -> R) -> R {
         let slot = self.running.get_or_default();
-        let outer = slot.swap(Some(site));
+        let outer = slot.load();
+        slot.store(Some(site));
         let output = f();
         slot.store(outer);
         output

@@ -23,6 +23,7 @@ impl Current {
     }
 
     /// Runs `f`, which does not unwind, as this kind of task.
+    #[inline(always)]
     pub(super) fn run<R>(self, f: impl FnOnce() -> R) -> R {
         let outer = CURRENT.replace(self);
         let output = f();

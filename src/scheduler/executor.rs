@@ -94,6 +94,11 @@ impl Job {
         }
     }
 
+    /// The runtime that the job wants entered, if it is a pipeline's.
+    pub(super) fn home(&self) -> Option<&Handle> {
+        self.0.as_ref()?.home()
+    }
+
     /// Whether nothing is left to run, so that the job may as well be dropped.
     pub fn is_cancelled(&self) -> bool {
         self.0.as_ref().is_none_or(|task| task.is_cancelled())
@@ -122,6 +127,10 @@ pub(super) trait Runnable: Send + Sync {
     fn discard(self: Arc<Self>, reason: Option<Error>);
 
     fn is_cancelled(&self) -> bool;
+
+    fn home(&self) -> Option<&Handle> {
+        None
+    }
 
     /// Its scheduler has been disposed. Returns whether it was neither queued nor running.
     fn abort(self: Arc<Self>) -> bool {

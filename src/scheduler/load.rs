@@ -47,6 +47,7 @@ impl Load {
     }
 
     /// Counts a new job, if there is room and nobody is waiting for it.
+    #[inline]
     pub(super) fn try_enter(&self) -> bool {
         let overtakes = self.watchers.load(Relaxed) > 0 && self.line.try_lock().is_err();
         !overtakes && self.take_room()
@@ -63,11 +64,13 @@ impl Load {
         self.entry.entered.fetch_add(1, SeqCst);
     }
 
+    #[inline]
     pub(super) fn leave(&self) {
         self.left.fetch_add(1, SeqCst);
         self.notify();
     }
 
+    #[inline]
     pub(super) fn notify(&self) {
         if self.watchers.load(SeqCst) > 0 {
             self.changed.notify_waiters();
@@ -87,6 +90,7 @@ impl Load {
         }
     }
 
+    #[inline]
     fn take_room(&self) -> bool {
         let Entry {
             entered,

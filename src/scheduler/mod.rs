@@ -31,6 +31,7 @@ use std::panic::Location;
 use std::sync::Arc;
 use std::time::Duration;
 
+use crossbeam_utils::CachePadded;
 use tokio::time::Instant;
 
 use self::core::Core;
@@ -65,7 +66,8 @@ pub(crate) type Site = &'static Location<'static>;
 pub struct Scheduler(Arc<Owner>);
 
 /// What the handles share. Directly scheduled tasks hold only the core, so they do not count.
-struct Owner(Arc<Core>);
+// Padded, so that cloning a handle does not take the pointer's cache line from the pool's threads.
+struct Owner(CachePadded<Arc<Core>>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
@@ -147,7 +149,7 @@ impl Scheduler {
     }
 
     fn new(core: Core) -> Self {
-        Self(Arc::new(Owner(Arc::new(core))))
+        Self(Arc::new(Owner(Arc::new(core).into())))
     }
 
     #[inline]

@@ -88,9 +88,11 @@ struct Slot {
 
 impl Slot {
     fn get(&self, make: impl FnOnce() -> Result<Scheduler, Error>) -> Scheduler {
-        if let Some(scheduler) = self.made.get() {
-            return scheduler.clone();
-        }
+        self.made.get().cloned().unwrap_or_else(|| self.make(make))
+    }
+
+    #[cold]
+    fn make(&self, make: impl FnOnce() -> Result<Scheduler, Error>) -> Scheduler {
         let _making = self.making.lock();
         if let Some(scheduler) = self.made.get() {
             return scheduler.clone();

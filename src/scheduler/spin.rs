@@ -1,40 +1,66 @@
 //! Waiting a moment before going to sleep.
 
-use std::hint;
 use std::time::{Duration, Instant};
+use std::{hint, thread};
 
 /// After many failures in a row, only one wait in this many spins.
 const MAX_PENALTY: u16 = 256;
 
 /// Spins while that has been paying off: each failure doubles the number of waits that skip it.
-#[derive(Debug, Default)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Spin {
     skips_left: u16,
     penalty: u16,
 }
 
 impl Spin {
-    /// Returns whether `ready` came true within `limit`.
-    pub(crate) fn until(&mut self, limit: Duration, mut ready: impl FnMut() -> bool) -> bool {
+    pub(crate) const fn new() -> Self {
+        Self {
+            skips_left: 0,
+            penalty: 0,
+        }
+    }
+
+    /// Runs `spin`, unless this wait is one to skip. Returns whether it ran and succeeded.
+    #[inline]
+    pub(crate) fn attempt(&mut self, spin: impl FnOnce() -> bool) -> bool {
         if self.skips_left > 0 {
             self.skips_left -= 1;
             return false;
         }
-        let start = Instant::now();
-        loop {
-            // Looking too often would keep taking the cache line from the thread that we wait for.
-            for _ in 0..8 {
-                hint::spin_loop();
-            }
-            if ready() {
-                self.penalty /= 2;
-                return true;
-            }
-            if start.elapsed() >= limit {
-                self.skips_left = self.penalty;
-                self.penalty = (self.penalty * 2 + 1).min(MAX_PENALTY);
-                return false;
-            }
+        let paid_off = spin();
+        if paid_off {
+            self.penalty /= 2;
+        } else {
+            self.skips_left = self.penalty;
+            self.penalty = (self.penalty * 2 + 1).min(MAX_PENALTY);
+        }
+        paid_off
+    }
+
+    /// Returns whether `ready` came true within `limit`.
+    pub(crate) fn busily(limit: Duration, ready: impl FnMut() -> bool) -> bool {
+        // Looking too often would keep taking the cache line from the thread that we wait for.
+        wait(limit, || (0..8).for_each(|_| hint::spin_loop()), ready)
+    }
+
+    /// As [`busily`](Self::busily), but lets other threads have the core meanwhile.
+    pub(crate) fn politely(limit: Duration, ready: impl FnMut() -> bool) -> bool {
+        wait(limit, thread::yield_now, ready)
+    }
+}
+
+fn wait(limit: Duration, pause: impl Fn(), mut ready: impl FnMut() -> bool) -> bool {
+    let start = Instant::now();
+    loop {
+        pause();
+        let waited = start.elapsed();
+        // Losing the core for a whole time slice is a failure, whatever has come meanwhile.
+        if ready() {
+            return waited < super::pacer::SLICE;
+        }
+        if waited >= limit {
+            return false;
         }
     }
 }

@@ -51,6 +51,7 @@ impl<'a> Env<'a> {
         }
     }
 
+    #[inline]
     pub(crate) fn home(self) -> Home {
         self.home.cloned().unwrap_or_else(Home::entered)
     }

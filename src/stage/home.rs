@@ -30,6 +30,7 @@ struct Blocked {
 
 impl Home {
     /// The current runtime. Call it only where one is known to be entered.
+    #[inline]
     pub(super) fn entered() -> Self {
         Self::on(Handle::current(), None)
     }
@@ -58,35 +59,40 @@ impl Home {
     }
 
     /// Makes `origin` a task on `target`, or else here.
+    #[inline(always)]
     pub(crate) fn spawn<T: Send + 'static>(
         self,
         origin: Origin<T>,
         head: Option<Arc<dyn Head>>,
         target: Option<Target>,
     ) -> Receiver<T> {
-        let Some(target) = target else {
-            let venue = Venue::Home(self.runtime);
-            return hop::start(origin, head, venue, Location::caller(), Admission::Usual);
+        let admission = target
+            .as_ref()
+            .map_or(Admission::Usual, |target| self.admission(target));
+        let (venue, site) = match target {
+            Some(target) => (Venue::Stage(target.scheduler, self.runtime), target.site),
+            None => (Venue::Home(self.runtime), Location::caller()),
         };
-        let admission = match self.check_deadlock(&target.scheduler) {
-            Err(error) => Admission::Refused(error),
-            Ok(()) if target.admitted => Admission::Certain,
-            Ok(()) => Admission::Usual,
-        };
-        let venue = Venue::Stage(target.scheduler, self.runtime);
-        hop::start(origin, head, venue, target.site, admission)
+        hop::start(origin, head, venue, site, admission)
     }
 
-    /// Refuses a stage on `scheduler` if every thread there would be blocked on such a stage.
+    /// Refuses a stage on `target` if every thread there would be blocked on such a stage.
     #[inline]
-    fn check_deadlock(&self, scheduler: &Scheduler) -> Result<(), Error> {
+    fn admission(&self, target: &Target) -> Admission {
         if let Some(blocked) = &self.blocked
-            && blocked.scheduler == scheduler.id()
+            && blocked.scheduler == target.scheduler.id()
             && blocked.permit.get().is_none()
         {
-            let _ = blocked.permit.set(scheduler.reserve_self_block()?);
+            match target.scheduler.reserve_self_block() {
+                Ok(permit) => _ = blocked.permit.set(permit),
+                Err(error) => return Admission::Refused(error),
+            }
         }
-        Ok(())
+        if target.admitted {
+            Admission::Certain
+        } else {
+            Admission::Usual
+        }
     }
 
     /// Runs `f`, which makes or sets a timer, with the runtime entered.
@@ -94,6 +100,7 @@ impl Home {
         timer::make(&self.runtime, f)
     }
 
+    #[inline]
     fn on(runtime: Handle, owner: Option<Scheduler>) -> Self {
         Self {
             runtime,

@@ -162,9 +162,7 @@ impl<T, P> Pipeline<T, P> {
             }
             (Running::here(stream), next)
         } else {
-            let mut running = Self(State::Recipe(recipe)).start(Home::find());
-            let next = running.poll(cx);
-            (running, next)
+            recipe.poll_elsewhere(cx)
         };
         if !(only && next.is_ready()) {
             self.0 = State::Running(SyncWrapper::new(running));
@@ -185,6 +183,14 @@ impl<T, P> Recipe<T, P> {
         self.notes
             .as_ref()
             .is_some_and(|notes| notes.captured.is_some())
+    }
+
+    /// The first poll, if the pipeline has a context of its own or there is no runtime here.
+    #[cold]
+    fn poll_elsewhere(self, cx: &mut Context<'_>) -> (Running<T>, Poll<Next<T>>) {
+        let mut running = Pipeline(State::Recipe(self)).start(Home::find());
+        let next = running.poll(cx);
+        (running, next)
     }
 
     fn start(self, home: Home) -> Running<T> {

@@ -100,9 +100,8 @@ impl Host for BlockingThreads {
         let (claim, background, ttl) = (Arc::clone(&recruit), self.background, self.ttl);
         let run = move || {
             let recruit = claim.lock().take();
-            let _entered = background.enter();
             if let Some(recruit) = recruit {
-                drain(recruit.arrive(), ttl);
+                drain(recruit.arrive(), background, ttl);
             }
         };
         if let Err(panic) = catch(|| self.runtime.spawn_blocking(run)) {
@@ -147,11 +146,19 @@ impl Watch {
     }
 }
 
-fn drain(mut this: Loop, ttl: Duration) {
+fn drain(mut this: Loop, background: &Handle, ttl: Duration) {
     let sleeper = Sleeper::new();
     loop {
-        while let Some(job) = this.next_job() {
-            job.run();
+        let mut next = this.next_job();
+        while let Some(first) = &next {
+            // Entered once for a run of jobs, since all threads share a runtime's reference count.
+            let runtime = first.home().unwrap_or(background).clone();
+            let _entered = runtime.enter();
+            let belongs = |job: &mut Job| job.home().unwrap_or(background).id() == runtime.id();
+            while let Some(job) = next.take_if(belongs) {
+                job.run();
+                next = this.next_job();
+            }
         }
         this.rest(Some(&sleeper));
         if !sleep(&this.pool, &sleeper, ttl) {

@@ -46,6 +46,8 @@ trait Host: Send + Sync + 'static {
 struct Pool {
     queue: Queue,
     searching: CachePadded<AtomicBool>,
+    /// A loop is looking for work although the search is another's, which may be slow to wake.
+    looking: CachePadded<AtomicBool>,
     crew: CachePadded<Mutex<Crew>>,
     /// Whether `Crew::resuming` has anyone.
     has_resuming: AtomicBool,
@@ -96,8 +98,9 @@ impl Sleeper {
 impl Pool {
     fn new(permits: usize, host: impl Host) -> Arc<Self> {
         Arc::new(Self {
-            queue: Queue::default(),
+            queue: Queue::new(permits),
             searching: CachePadded::default(),
+            looking: CachePadded::default(),
             crew: CachePadded::default(),
             has_resuming: AtomicBool::new(false),
             closed: AtomicBool::new(false),
@@ -263,7 +266,16 @@ impl Loop {
                 return Some(job);
             }
             self.has_search = self.has_search || !pool.searching.swap(true, SeqCst);
-            if !self.spin.until(SEARCH, || !pool.queue.is_empty()) {
+            if !self.has_search && pool.looking.swap(true, Relaxed) {
+                break;
+            }
+            let found = self
+                .spin
+                .attempt(|| Spin::politely(SEARCH, || !pool.queue.is_empty()));
+            if !self.has_search {
+                pool.looking.store(false, Relaxed);
+            }
+            if !found {
                 break;
             }
         }

@@ -14,9 +14,9 @@ use crate::sync::Mutex;
 /// First in, first out. Submitters take no lock.
 ///
 /// Nothing can be taken from the middle of `fresh`, so a sweep moves its live jobs to `swept`, which
-/// is served first. Takers hold that lock, so a sweep cannot reorder jobs.
-#[derive(Default)]
+/// is served first. A lone taker always holds that lock, so that a sweep cannot reorder its jobs.
 pub(super) struct Queue {
+    has_one_taker: bool,
     fresh: SegQueue<Job>,
     swept: CachePadded<Mutex<VecDeque<Job>>>,
     /// Set before a job leaves `fresh` for `swept`, so that the queue never looks empty meanwhile.
@@ -24,11 +24,23 @@ pub(super) struct Queue {
 }
 
 impl Queue {
+    pub(super) fn new(takers: usize) -> Self {
+        Self {
+            has_one_taker: takers == 1,
+            fresh: SegQueue::new(),
+            swept: CachePadded::default(),
+            has_swept: AtomicBool::new(false),
+        }
+    }
+
     pub(super) fn push(&self, job: Job) {
         self.fresh.push(job);
     }
 
     pub(super) fn pop(&self) -> Option<Job> {
+        if !self.has_one_taker && !self.has_swept.load(SeqCst) {
+            return self.fresh.pop();
+        }
         let mut swept = self.swept.lock();
         if self.has_swept.load(SeqCst) {
             match swept.pop_front() {

@@ -61,7 +61,7 @@ impl<W: Work> Task<W> {
         let mut inner = self.inner.lock();
         if inner.phase == Phase::Dormant {
             inner.phase = Phase::Waiting;
-            inner.reservation = Some(reservation);
+            inner.rare().reservation = Some(reservation);
             drop(inner);
             let task = Arc::clone(self);
             self.set_alarm(clock, async move {
@@ -77,7 +77,7 @@ impl<W: Work> Task<W> {
         };
         // Counted first: a graceful disposal closes and then waits for the count to fall.
         let entered = core.load.try_enter();
-        if core.is_closed() && inner.key.is_none() {
+        if core.is_closed() && !inner.is_registered() {
             self.stop(inner, Some(core.disposed_error()));
             if entered {
                 core.load.leave();
@@ -104,6 +104,7 @@ impl<W: Work> Task<W> {
     }
 
     /// Finds room for the task if it `needs_room`, and holds it to `max_queue_wait`.
+    #[cold]
     fn watch_wait(self: &Arc<Self>, core: &Arc<Core>, needs_room: bool) {
         let (task, shared) = (Arc::clone(self), Arc::clone(core));
         let clock = match timer::background() {
@@ -155,7 +156,7 @@ impl<W: Work> Task<W> {
         }));
         let mut inner = self.inner.lock();
         if !inner.started && inner.phase != Phase::Done {
-            inner.alarm = Some(alarm);
+            inner.rare().alarm = Some(alarm);
         }
     }
 }

@@ -74,6 +74,7 @@ pub(crate) enum Venue {
 }
 
 impl Venue {
+    #[inline]
     pub(super) fn core(&self) -> Option<&Arc<Core>> {
         match self {
             Self::Home(_) => None,
@@ -82,6 +83,7 @@ impl Venue {
         }
     }
 
+    #[inline]
     fn home(&self) -> Option<&Handle> {
         match self {
             Self::Home(home) | Self::Stage(_, home) => Some(home),
@@ -113,6 +115,14 @@ struct Inner<S> {
     woken: bool,
     /// The runner takes this out while it runs.
     body: Option<Body<S>>,
+    rare: Option<Box<Rare>>,
+    clock: ClockHold,
+}
+
+/// What a plain job has no use for. It is kept apart because a task's cost is mostly the cache lines
+/// that it moves between cores.
+#[derive(Default)]
+struct Rare {
     /// The error that it was stopped with while running, for the runner to deliver.
     verdict: Option<Error>,
     /// Its place in the scheduler's registry.
@@ -123,7 +133,23 @@ struct Inner<S> {
     reservation: Option<OwnedSemaphorePermit>,
     /// Set while the running task is blocked in [`Task::wait`].
     sleeper: Option<Waker>,
-    clock: ClockHold,
+}
+
+impl<S> Inner<S> {
+    fn rare(&mut self) -> &mut Rare {
+        self.rare.get_or_insert_default()
+    }
+
+    fn is_registered(&self) -> bool {
+        self.rare.as_ref().is_some_and(|rare| rare.key.is_some())
+    }
+
+    /// Frees what it held while it waited to start. The alarm is to be dropped outside the lock.
+    fn end_wait(&mut self) -> Option<AbortOnDropHandle<()>> {
+        let rare = self.rare.as_mut()?;
+        rare.reservation = None;
+        rare.alarm.take()
+    }
 }
 
 struct Body<S> {
@@ -146,6 +172,7 @@ type Locked<'a, W> = MutexGuard<'a, Inner<<W as Work>::State>>;
 
 impl<W: Work> Task<W> {
     /// Makes a dormant task under the current context. Its first wake submits it.
+    #[inline]
     pub(crate) fn new(work: W, state: W::State, venue: Venue, site: Site) -> Arc<Self> {
         let ambient = Ambient::capture();
         Arc::new(Self {
@@ -154,11 +181,7 @@ impl<W: Work> Task<W> {
                 started: false,
                 woken: false,
                 body: Some(Body { state, ambient }),
-                verdict: None,
-                key: None,
-                alarm: None,
-                reservation: None,
-                sleeper: None,
+                rare: None,
                 clock: ClockHold::new(venue.home()),
             }),
             stopped: AtomicBool::new(false),
@@ -184,6 +207,11 @@ impl<W: Work> Task<W> {
     #[inline]
     pub(crate) fn is_stopped(&self) -> bool {
         self.stopped.load(Relaxed)
+    }
+
+    /// Whether its scheduler has no other job.
+    pub(crate) fn is_alone(&self) -> bool {
+        self.venue.core().is_some_and(|core| core.load.get() <= 1)
     }
 
     pub(crate) fn is_done(&self) -> bool {
@@ -212,7 +240,7 @@ impl<W: Work> Task<W> {
 
     /// Ends a [`Task::wait`], if the task is in one.
     fn rouse(mut inner: Locked<'_, W>) {
-        if let Some(sleeper) = inner.sleeper.take() {
+        if let Some(sleeper) = inner.rare.as_mut().and_then(|rare| rare.sleeper.take()) {
             inner.clock.hold();
             drop(inner);
             sleeper.wake();
@@ -220,10 +248,11 @@ impl<W: Work> Task<W> {
     }
 
     fn register(self: &Arc<Self>, inner: &mut Inner<W::State>) {
-        if let (Some(core), None) = (self.venue.core(), inner.key)
+        if let Some(core) = self.venue.core()
+            && !inner.is_registered()
             && inner.phase != Phase::Done
         {
-            inner.key = Some(core.register(Arc::<Self>::downgrade(self)));
+            inner.rare().key = Some(core.register(Arc::<Self>::downgrade(self)));
         }
     }
 }
@@ -247,6 +276,10 @@ impl<W: Work> Runnable for Task<W> {
         let disposed = self.venue.core().is_some_and(|core| core.is_disposed());
         let inner = self.inner.lock();
         inner.phase == Phase::Done || (disposed && !inner.started)
+    }
+
+    fn home(&self) -> Option<&Handle> {
+        self.venue.home()
     }
 
     fn abort(self: Arc<Self>) -> bool {

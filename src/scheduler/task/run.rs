@@ -26,8 +26,7 @@ impl<W: Work> Task<W> {
         }
         inner.phase = Phase::Running;
         inner.started = true;
-        inner.reservation = None;
-        let (mut body, alarm) = (inner.body.take(), inner.alarm.take());
+        let (mut body, alarm) = (inner.body.take(), inner.end_wait());
         drop(inner);
         drop(alarm);
 
@@ -58,20 +57,21 @@ impl<W: Work> Task<W> {
                 core.suspended.fetch_sub(1, Relaxed);
                 return Poll::Ready(());
             }
-            inner.sleeper = Some(cx.waker().clone());
+            inner.rare().sleeper = Some(cx.waker().clone());
             inner.clock.release();
             Poll::Pending
         })));
     }
 
-    /// Runs `f` as this task's job, with a runtime entered where the executor has none.
+    /// Runs `f` as this task's job, with a runtime entered if a user's executor has none.
+    #[inline(always)]
     fn in_venue<R>(&self, f: impl FnOnce() -> R) -> R {
         let Some(core) = self.venue.core() else {
             return f();
         };
         let entered = match self.venue.home() {
-            _ if core.executor.runtime().is_some() => None,
-            None if !core.owns_threads && !core.is_immediate() => timer::background().ok(),
+            _ if core.owns_threads || core.executor.runtime().is_some() => None,
+            None if !core.is_immediate() => timer::background().ok(),
             home => home,
         };
         let _entered = entered.map(|runtime| runtime.enter());
@@ -80,6 +80,7 @@ impl<W: Work> Task<W> {
     }
 
     /// Polls the body once, and drops it if that was its end.
+    #[inline(always)]
     fn step(self: &Arc<Self>, body: &mut Option<Body<W::State>>) -> Poll<Outcome<W>> {
         let outcome = match body {
             Some(Body { state, ambient }) if !self.is_stopped() => {
@@ -104,6 +105,7 @@ impl<W: Work> Task<W> {
         self.venue.core().is_some_and(|core| !core.is_crowded()) && !is_tokio_worker()
     }
 
+    #[inline(never)]
     fn pause(self: &Arc<Self>, mut inner: Locked<'_, W>, woken: bool) {
         if woken {
             self.enqueue(inner);
@@ -124,11 +126,8 @@ impl<W: Work> Task<W> {
     fn conclude(&self, outcome: Outcome<W>) {
         let mut inner = self.inner.lock();
         inner.phase = Phase::Done;
-        let (verdict, key, _clock) = (
-            inner.verdict.take(),
-            inner.key.take(),
-            inner.clock.release(),
-        );
+        let (rare, _clock) = (inner.rare.take(), inner.clock.release());
+        let (verdict, key) = rare.map_or((None, None), |rare| (rare.verdict, rare.key));
         drop(inner);
         // Uncounted first, so that whoever hears the outcome finds room for the next job.
         if let Some(core) = self.venue.core() {
@@ -152,6 +151,7 @@ impl<W: Work> Task<W> {
 }
 
 impl<S> Body<S> {
+    #[inline]
     pub(super) fn discard(self) {
         let Self { state, mut ambient } = self;
         hooks::contain(|| ambient.run(|| drop(state)));

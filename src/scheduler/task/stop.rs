@@ -28,12 +28,19 @@ impl<W: Work> Task<W> {
         }
     }
 
+    #[inline]
     pub(super) fn stop_if_disposed(self: &Arc<Self>) {
         if self.venue.core().is_some_and(|core| core.is_disposed()) {
-            self.fail(self.disposed_error());
+            self.fail_as_disposed();
         }
     }
 
+    #[cold]
+    fn fail_as_disposed(self: &Arc<Self>) {
+        self.fail(self.disposed_error());
+    }
+
+    #[inline(never)]
     pub(super) fn stop(self: &Arc<Self>, mut inner: Locked<'_, W>, mut verdict: Option<Error>) {
         if inner.phase == Phase::Done || self.stopped.swap(true, Relaxed) {
             return;
@@ -43,7 +50,9 @@ impl<W: Work> Task<W> {
         let cancelled = verdict.is_none();
         match inner.phase {
             Phase::Running => {
-                inner.verdict = verdict.take();
+                if let Some(error) = verdict.take() {
+                    inner.rare().verdict = Some(error);
+                }
                 Self::rouse(inner);
             }
             Phase::Parked if drops_there => self.requeue(inner),
@@ -91,9 +100,11 @@ impl<W: Work> Task<W> {
     /// Drops the body of a task that is not running, on this thread.
     fn end_here(&self, mut inner: Locked<'_, W>) {
         inner.phase = Phase::Done;
-        let (body, key) = (inner.body.take(), inner.key.take());
-        inner.reservation = None;
-        let _released = (inner.alarm.take(), inner.clock.release());
+        let _released = (inner.end_wait(), inner.clock.release());
+        let (body, key) = (
+            inner.body.take(),
+            inner.rare.take().and_then(|rare| rare.key),
+        );
         drop(inner);
         hooks::contain(|| {
             let _entered = self.venue.home().map(|home| home.enter());

@@ -16,9 +16,11 @@
 //! tried when the error is stored and again after each of the reader's runs, so one of them wins.
 
 mod head;
+mod linger;
 mod receiver;
 mod sender;
 
+use std::mem;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker, ready};
@@ -63,6 +65,15 @@ struct Mailbox<T> {
     fed: Option<Weak<dyn Fed>>,
     /// The reader has gone.
     closed: bool,
+    husk: Option<Closed<T>>,
+}
+
+/// What a stage leaves when it completes.
+struct Last<T> {
+    /// A Mono's value, which is delivered together with completion.
+    value: Option<T>,
+    /// The stage's emptied box. The reader's thread made it, and can free it far more cheaply.
+    husk: Option<Closed<T>>,
 }
 
 /// Whether a scheduler may refuse a stage.
@@ -74,6 +85,7 @@ pub(crate) enum Admission {
 }
 
 /// Makes `origin` a task at `venue`.
+#[inline]
 pub(crate) fn start<T: Send + 'static>(
     origin: Origin<T>,
     head: Option<Arc<dyn Head>>,
@@ -81,6 +93,10 @@ pub(crate) fn start<T: Send + 'static>(
     site: Site,
     admission: Admission,
 ) -> Receiver<T> {
+    let is_one_job = matches!(
+        (&origin, &venue),
+        (Origin::Stream(_, Count::One), Venue::Stage(..))
+    );
     let hop = Hop {
         mailbox: Mutex::new(Mailbox {
             slot: None,
@@ -89,6 +105,7 @@ pub(crate) fn start<T: Send + 'static>(
             reader: None,
             fed: None,
             closed: false,
+            husk: None,
         }),
         reader_asleep: AtomicBool::new(false),
         writer_asleep: AtomicBool::new(false),
@@ -106,35 +123,47 @@ pub(crate) fn start<T: Send + 'static>(
             let waker = futures::task::waker(Arc::clone(&task));
             head.attach(Arc::<Task<Hop<T>>>::downgrade(&task), waker);
         }
-        None => task.notify(),
+        None => {
+            task.notify();
+            if is_one_job {
+                linger::linger(&task);
+            }
+        }
     }
     Receiver::new(task)
 }
 
 impl<T: Send + 'static> Work for Hop<T> {
     type State = (Origin<T>, Sender<T>);
-    /// The last value, which is delivered together with completion.
-    type Output = Option<T>;
+    type Output = Last<T>;
 
     fn poll(
         task: &Task<Self>,
         (origin, sender): &mut Self::State,
         cx: &mut Context<'_>,
-    ) -> Poll<Result<Option<T>, Error>> {
-        Poll::Ready(match origin {
-            Origin::Stream(stream, Count::One) => ready!(stream.poll(cx)).transpose(),
-            Origin::Stream(stream, Count::Many) => {
-                ready!(sender.pump(task, stream, cx)).map(|()| None)
+    ) -> Poll<Result<Last<T>, Error>> {
+        let mut last = Last {
+            value: None,
+            husk: None,
+        };
+        match origin {
+            Origin::Stream(stream, Count::One) => {
+                last.value = ready!(stream.poll(cx)).transpose()?;
+                if let Poll::Ready(None) = stream.poll(cx) {
+                    last.husk = Some(mem::replace(stream, Closed::ended(None)));
+                }
             }
+            Origin::Stream(stream, Count::Many) => ready!(sender.pump(task, stream, cx))?,
             Origin::Blocking(producer) => {
-                let mut emitter = Emitter::new(task, sender);
-                let outcome = producer.take().map(|produce| produce(&mut emitter));
-                outcome.transpose().map(|_| None)
+                if let Some(produce) = producer.take() {
+                    produce(&mut Emitter::new(task, sender))?;
+                }
             }
-        })
+        }
+        Poll::Ready(Ok(last))
     }
 
-    fn finish(task: &Task<Self>, outcome: Result<Option<T>, Error>) {
+    fn finish(task: &Task<Self>, outcome: Result<Last<T>, Error>) {
         if let Some(head) = &task.work.head {
             head.finished();
         }
@@ -142,29 +171,23 @@ impl<T: Send + 'static> Work for Hop<T> {
         if mailbox.closed {
             drop(mailbox);
             return match outcome {
-                Ok(last) => last.into_iter().for_each(hooks::next_dropped),
+                Ok(last) => last.value.into_iter().for_each(hooks::next_dropped),
                 Err(error) => hooks::error_dropped(error),
             };
         }
-        let reader = match outcome {
-            Ok(last) => {
-                if last.is_some() {
-                    mailbox.slot = last;
-                }
-                mailbox.ending = Some(Ok(()));
-                mailbox.reader.take()
+        let (fed, reader) = match outcome {
+            Ok(Last { value, husk }) => {
+                mailbox.slot = mailbox.slot.take().or(value);
+                (mailbox.ending, mailbox.husk) = (Some(Ok(())), husk);
+                (None, mailbox.reader.take())
             }
             Err(error) => {
                 mailbox.ending = Some(Err(error));
-                let (fed, reader) = (mailbox.fed.take(), mailbox.reader.clone());
-                drop(mailbox);
-                return Self::announce_error(fed, reader);
+                (mailbox.fed.take(), mailbox.reader.clone())
             }
         };
         drop(mailbox);
-        if let Some(reader) = reader {
-            reader.wake();
-        }
+        announce(fed, reader);
     }
 
     fn stopped(&self, _cancelled: bool) {
@@ -180,14 +203,13 @@ impl<T: Send + 'static> Work for Hop<T> {
     }
 }
 
-impl<T> Hop<T> {
-    fn announce_error(fed: Option<Weak<dyn Fed>>, reader: Option<Waker>) {
-        if let Some(stage) = fed.and_then(|stage| stage.upgrade()) {
-            stage.let_error_around();
-        }
-        if let Some(reader) = reader {
-            reader.wake();
-        }
+/// Tells the reader of an ending. If it is an error, the stage that is `fed` may let it go around.
+fn announce(fed: Option<Weak<dyn Fed>>, reader: Option<Waker>) {
+    if let Some(stage) = fed.and_then(|stage| stage.upgrade()) {
+        stage.let_error_around();
+    }
+    if let Some(reader) = reader {
+        reader.wake();
     }
 }
 
@@ -217,7 +239,7 @@ impl<T: Send + 'static> Head for Task<Hop<T>> {
             mailbox.fed = Some(stage);
         } else {
             drop(mailbox);
-            Hop::<T>::announce_error(Some(stage), Some(waker));
+            announce(Some(stage), Some(waker));
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::fence;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
-use std::{fmt, iter, mem};
+use std::{fmt, iter};
 
 use super::{BATCH, CAPACITY, Head, Hop};
 use crate::hooks;
@@ -20,7 +20,8 @@ const PATIENCE_PER_VALUE: Duration = Duration::from_nanos(200);
 pub(super) trait Link<T>: Head {
     fn hop(&self) -> &Hop<T>;
     fn wake(self: Arc<Self>);
-    fn close(self: Arc<Self>);
+    /// The reader has gone. `collected` is its end of the ring, if it had that.
+    fn close(self: Arc<Self>, collected: Option<rtrb::Consumer<T>>);
 }
 
 impl<T: Send + 'static> Link<T> for Task<Hop<T>> {
@@ -32,7 +33,7 @@ impl<T: Send + 'static> Link<T> for Task<Hop<T>> {
         self.notify();
     }
 
-    fn close(self: Arc<Self>) {
+    fn close(self: Arc<Self>, collected: Option<rtrb::Consumer<T>>) {
         let mut mailbox = self.work.mailbox.lock();
         mailbox.closed = true;
         let (slot, ring) = (mailbox.slot.take(), mailbox.ring.take());
@@ -44,7 +45,10 @@ impl<T: Send + 'static> Link<T> for Task<Hop<T>> {
             Some(Ok(())) => {}
         }
         hooks::contain(|| drop(slot));
-        ring.into_iter().for_each(|ring| empty(*ring));
+        ring.map(|ring| *ring)
+            .or(collected)
+            .into_iter()
+            .for_each(empty);
     }
 }
 
@@ -107,6 +111,11 @@ impl<T> Receiver<T> {
     }
 
     #[inline(never)]
+    fn poll_again(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        self.poll(cx)
+    }
+
+    #[inline(never)]
     fn wake_writer(&self) {
         fence(SeqCst);
         if let Some(link) = &self.link
@@ -123,7 +132,7 @@ impl<T> Receiver<T> {
             return Poll::Ready(None);
         };
         if self.ring.as_mut().is_some_and(|ring| ring.spin()) {
-            return self.poll(cx);
+            return self.poll_again(cx);
         }
         let hop = link.hop();
         let mut mailbox = hop.mailbox.lock();
@@ -136,20 +145,10 @@ impl<T> Receiver<T> {
             }
             return Poll::Ready(Some(Ok(value)));
         }
-        if let Some(consumer) = mailbox.ring.take() {
-            self.ring = Some(Box::new(Ring::new(*consumer)));
-        }
-        if let Some(ring) = &mut self.ring {
-            hop.reader_asleep.store(true, Relaxed);
-            fence(SeqCst);
-            ring.asleep = ring.consumer.is_empty();
-            if !ring.asleep {
-                hop.reader_asleep.store(false, Relaxed);
-                drop(mailbox);
-                return self.poll(cx);
-            }
-            ring.taken = 0;
-            ring.pacer.rest();
+        let has_ring = self.ring.is_some() || mailbox.ring.is_some();
+        if has_ring && !Ring::fall_asleep(&mut self.ring, &mut mailbox.ring, hop) {
+            drop(mailbox);
+            return self.poll_again(cx);
         }
         let Some(ending) = mailbox.ending.take() else {
             mailbox.reader = Some(cx.waker().clone());
@@ -173,20 +172,46 @@ impl<T> Ring<T> {
         }
     }
 
+    /// Tells the writer that the reader needs waking, unless the ring has a value after all. Call it
+    /// under the mailbox's lock. The first call collects the ring from the `mailbox`.
+    #[inline(never)]
+    fn fall_asleep(
+        ring: &mut Option<Box<Self>>,
+        mailbox: &mut Option<Box<rtrb::Consumer<T>>>,
+        hop: &Hop<T>,
+    ) -> bool {
+        if let Some(consumer) = mailbox.take() {
+            *ring = Some(Box::new(Self::new(*consumer)));
+        }
+        let Some(ring) = ring else { return true };
+        hop.reader_asleep.store(true, Relaxed);
+        fence(SeqCst);
+        ring.asleep = ring.consumer.is_empty();
+        if ring.asleep {
+            ring.taken = 0;
+            ring.pacer.rest();
+        } else {
+            hop.reader_asleep.store(false, Relaxed);
+        }
+        ring.asleep
+    }
+
     /// Returns whether a value came.
+    #[inline(never)]
     fn spin(&mut self) -> bool {
         let earned = PATIENCE_PER_VALUE * self.taken.min(CAPACITY) as u32;
-        self.taken > 1 && self.spin.until(earned, || !self.consumer.is_empty())
+        self.taken > 1
+            && self
+                .spin
+                .attempt(|| Spin::busily(earned, || !self.consumer.is_empty()))
     }
 }
 
 impl<T> Drop for Receiver<T> {
+    #[inline]
     fn drop(&mut self) {
         if let Some(link) = self.link.take() {
-            link.close();
-        }
-        if let Some(ring) = mem::take(&mut self.ring) {
-            empty(ring.consumer);
+            link.close(self.ring.take().map(|ring| ring.consumer));
         }
     }
 }

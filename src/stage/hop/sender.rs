@@ -36,6 +36,7 @@ impl<T> Default for Sender<T> {
 
 impl<T: Send + 'static> Sender<T> {
     /// Moves values from `stream` until it waits or ends, or the ring is full.
+    #[inline(never)]
     pub(super) fn pump(
         &mut self,
         task: &Task<Hop<T>>,
@@ -78,7 +79,7 @@ impl<T: Send + 'static> Sender<T> {
             return Poll::Ready(());
         };
         let has_room = || ring.producer.slots() >= BATCH;
-        if !has_room() && !ring.spin.until(PATIENCE, has_room) {
+        if !has_room() && !ring.spin.attempt(|| Spin::busily(PATIENCE, has_room)) {
             hop.writer_asleep.store(true, Relaxed);
             fence(SeqCst);
             if ring.producer.is_full() {
