@@ -2,13 +2,13 @@
 
 use std::future::ready;
 use std::hint::black_box;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 
-use futures::{StreamExt, TryFutureExt, TryStreamExt, stream};
+use futures::{Stream, TryFutureExt, TryStreamExt, stream};
 use tokio::sync::oneshot;
 use tokio_flux::{Error, Flux, Mono, Publisher, Subscriber};
 
-use crate::harness::Workload;
+use crate::harness::{Workload, read};
 
 const ITEMS: u64 = 10_000_000;
 const MONOS: u64 = 1_000_000;
@@ -18,7 +18,7 @@ fn triple(n: u64) -> u64 {
 }
 
 fn is_even(n: &u64) -> bool {
-    n % 2 == 0
+    n.is_multiple_of(2)
 }
 
 fn mix(n: u64) -> u64 {
@@ -30,6 +30,13 @@ fn chain() -> Flux<u64, impl Publisher<Item = u64> + Clone> {
         .map(triple)
         .filter(is_even)
         .map(mix)
+}
+
+fn peer_chain() -> impl Stream<Item = Result<u64, Error>> {
+    stream::iter((0..black_box(ITEMS)).map(Ok))
+        .map_ok(triple)
+        .try_filter(|n| ready(is_even(n)))
+        .map_ok(mix)
 }
 
 fn plain_sum() -> u64 {
@@ -55,11 +62,7 @@ pub(crate) fn flux() -> Workload {
             checked(chain().boxed().fold(0, add).await.unwrap())
         })
         .with_task("  static, Stream", move || async move {
-            let (mut stream, mut sum) = (pin!(chain()), 0);
-            while let Some(n) = stream.next().await {
-                sum += n.unwrap();
-            }
-            checked(sum)
+            checked(read(chain()).await)
         })
         .with_task("  static, subscribe", || async {
             let (done, finished) = oneshot::channel();
@@ -68,12 +71,11 @@ pub(crate) fn flux() -> Workload {
             finished.await.unwrap()
         })
         .with_task("TryStreamExt", move || async move {
-            let sum = stream::iter((0..black_box(ITEMS)).map(Ok::<_, Error>))
-                .map_ok(triple)
-                .try_filter(|n| ready(is_even(n)))
-                .map_ok(mix)
-                .try_fold(0, |sum, n| ready(Ok(sum + n)));
+            let sum = peer_chain().try_fold(0, |sum, n| ready(Ok(sum + n)));
             checked(sum.await.unwrap())
+        })
+        .with_task("TryStreamExt, Stream", move || async move {
+            checked(read(peer_chain()).await)
         })
         .with("Iterator", move || checked(plain_sum()))
 }

@@ -2,14 +2,13 @@
 
 use std::future::ready;
 use std::hint::black_box;
-use std::pin::pin;
 
 use futures::{Stream, StreamExt, stream};
 use futures_buffered::BufferedStreamExt;
 use tokio::sync::{mpsc, oneshot};
 use tokio_flux::{Flux, Mono};
 
-use crate::harness::Workload;
+use crate::harness::{Workload, read};
 
 const CONCURRENCY: usize = 256;
 
@@ -39,11 +38,7 @@ pub(crate) fn ready_inners() -> Workload {
             checked(ours().fold(0, add).await.unwrap(), N, 1)
         })
         .with_task("  static, Stream", move || async move {
-            let (mut stream, mut sum) = (pin!(ours()), 0);
-            while let Some(n) = stream.next().await {
-                sum += n.unwrap();
-            }
-            checked(sum, N, 1)
+            checked(read(ours()).await, N, 1)
         })
         .with_task("  boxed inners, .await", || async {
             let flux = Flux::range(0, black_box(N)).flat_map(|n| Mono::just(n).boxed());

@@ -1,10 +1,15 @@
 //! Runs contenders in turn, and takes medians.
 
+use std::pin::pin;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
 use cpu_time::ProcessTime;
+use futures::{Stream, StreamExt};
 use tokio::runtime::{Builder, Runtime};
+use tokio_flux::Error;
 
 const ROUNDS: usize = 15;
 
@@ -168,6 +173,15 @@ fn figures(name: String, all: &[Sample]) -> Figures {
     }
 }
 
+/// Sums `stream` in a `next` loop.
+pub(crate) async fn read(stream: impl Stream<Item = Result<u64, Error>>) -> u64 {
+    let (mut stream, mut sum) = (pin!(stream), 0);
+    while let Some(n) = stream.next().await {
+        sum += n.unwrap();
+    }
+    sum
+}
+
 pub(crate) fn runtime() -> Builder {
     let mut builder = Builder::new_multi_thread();
     builder.enable_all();
@@ -176,7 +190,6 @@ pub(crate) fn runtime() -> Builder {
 
 /// A default runtime whose blocking threads, which start after its workers, are called `name`.
 pub(crate) fn runtime_with_pool(name: &'static str, max_threads: Option<usize>) -> Runtime {
-    use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
     let (workers, started) = (
         thread::available_parallelism().unwrap().get(),
         AtomicUsize::new(0),

@@ -1,7 +1,6 @@
 //! Items that cross one thread boundary through 256 slots, from a thread of their own to a task.
 
 use std::hint::black_box;
-use std::pin::pin;
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 use std::{future, thread};
@@ -11,7 +10,7 @@ use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc;
 use tokio_flux::{Error, Flux, schedulers};
 
-use crate::harness::Workload;
+use crate::harness::{Workload, read};
 
 const ITEMS: u64 = 1_000_000;
 const SLOTS: usize = 256;
@@ -30,19 +29,15 @@ fn checked(sum: u64) -> u64 {
     ITEMS
 }
 
-async fn read(stream: impl Stream<Item = Result<u64, Error>>) -> u64 {
-    let (mut stream, mut sum) = (pin!(stream), 0);
-    while let Some(n) = stream.next().await {
-        sum += n.unwrap();
-    }
-    checked(sum)
+async fn read_all(stream: impl Stream<Item = Result<u64, Error>>) -> u64 {
+    checked(read(stream).await)
 }
 
 pub(crate) fn throughput() -> Workload {
     let numbers = || Flux::from_iter(0..black_box(ITEMS));
     Workload::default()
         .with_task("subscribe_on, Stream", move || {
-            read(numbers().subscribe_on(schedulers::single()))
+            read_all(numbers().subscribe_on(schedulers::single()))
         })
         .with_task("  publish_on, .await", move || async move {
             let sum = numbers()
@@ -51,7 +46,7 @@ pub(crate) fn throughput() -> Workload {
             checked(sum.await.unwrap())
         })
         .with_task("  Flux::blocking, Stream", || {
-            read(Flux::blocking(|out| {
+            read_all(Flux::blocking(|out| {
                 (0..ITEMS).try_for_each(|n| out.send(n))
             }))
         })

@@ -1,6 +1,6 @@
 //! Times each workload beside its peers: `cargo bench --bench peers [NAME]`.
 //!
-//! `NAME` is a workload, or the start of several. `docs/performance.md` explains the table.
+//! `NAME` is a workload, or the start of several (end it with `*` if it is a workload too). `docs/performance.md` explains the table.
 
 mod chain;
 mod flat_map;

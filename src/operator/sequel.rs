@@ -29,7 +29,7 @@ pub(super) fn subscribe<P: Publisher, Q: Sequel<P::Item>>(
     sequel: Q,
     env: Env<'_>,
 ) -> Stage<Closed<P::Item>> {
-    let stage = upstream.subscribe(env.before_close()).close(env);
+    let stage = env.close(upstream);
     let count = stage.count.or(Q::COUNT);
     stage.counted(count).with_guard(env, |current| Series {
         current,

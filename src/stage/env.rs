@@ -1,6 +1,6 @@
 //! What an operator is told about the pipeline downstream of it.
 
-use super::{Closed, Home, Publisher, Target};
+use super::{Closed, Home, Publisher, Stage, Target};
 
 /// What lies downstream of the operator that is being subscribed.
 #[derive(Clone, Copy, Debug)]
@@ -56,7 +56,18 @@ impl<'a> Env<'a> {
         self.home.cloned().unwrap_or_else(Home::entered)
     }
 
-    /// Subscribes to `publisher` and closes its last stage.
+    /// Subscribes to the upstream of a guard, and starts its last stage if that is placed.
+    #[inline]
+    pub(crate) fn close<P: Publisher>(self, upstream: P) -> Stage<Closed<P::Item>> {
+        let stage = upstream.subscribe(self.before_close()).erase();
+        if stage.is_placed(self) {
+            stage.start(self, true)
+        } else {
+            stage
+        }
+    }
+
+    /// Subscribes to `publisher` and closes its last stage for good.
     #[inline(always)]
     pub(crate) fn start<P: Publisher>(self, publisher: P) -> Closed<P::Item> {
         publisher.subscribe(self.before_close()).finish(self)

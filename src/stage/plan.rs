@@ -186,16 +186,6 @@ where
         self.with(Closed::new)
     }
 
-    /// Starts the stage if it is placed. What is left runs no code of the user's that is placed.
-    #[inline]
-    pub(crate) fn close(self, env: Env<'_>) -> Stage<Closed<T>> {
-        let stage = self.erase();
-        if stage.is_placed(env) {
-            return stage.start(env, true);
-        }
-        stage
-    }
-
     /// Closes the stage for good: nothing is going to be added to it.
     #[inline(always)]
     pub(crate) fn finish(self, env: Env<'_>) -> Closed<T> {
@@ -256,7 +246,7 @@ impl<T: Send + 'static> Stage<Closed<T>> {
     }
 
     /// Makes the stage a task, on its scheduler or at home, and leaves a receiver in its place.
-    pub(crate) fn start(self, env: Env<'_>, on_scheduler: bool) -> Self {
+    pub(super) fn start(self, env: Env<'_>, on_scheduler: bool) -> Self {
         let target = self.place.target(env).filter(|_| on_scheduler).cloned();
         let origin = Origin::Stream(self.stream, self.count);
         let receiver = env.home().spawn(origin, self.head, target);

@@ -19,7 +19,7 @@ impl<P: Publisher, S: Source<Item = P::Item>> Publisher for MergeWith<P, S> {
     type Stream = Closed<P::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let stage = self.upstream.subscribe(env.before_close()).close(env);
+        let stage = env.close(self.upstream);
         let input = |stream, count| Input::new(stream, count, Some(env.home()));
         let count = stage.count;
         stage

@@ -19,7 +19,7 @@ impl<P: Publisher, S: Source> Publisher for ZipWith<P, S> {
     type Stream = Closed<Self::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let stage = self.upstream.subscribe(env.before_close()).close(env);
+        let stage = env.close(self.upstream);
         let count = stage.count;
         // Two Monos have both ended before their reader has anything to be busy with.
         let ahead = (count.or(S::COUNT) == Count::Many).then(|| env.home());

@@ -7,7 +7,7 @@ use futures::Stream;
 
 use super::Mode;
 use super::lanes::Lanes;
-use super::launch::{Inner, Launched};
+use super::starter::{Inner, Launched};
 use crate::Error;
 use crate::hooks::Undelivered;
 use crate::stage::{Count, Home, Next};

@@ -10,8 +10,8 @@ use tokio::task::coop;
 
 use super::Mode;
 use super::driver::Driver;
-use super::launch::Inner;
 use super::slots::Slot;
+use super::starter::Inner;
 use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::operator::prefetch::PREFETCH;

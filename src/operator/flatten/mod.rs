@@ -10,6 +10,7 @@ mod join;
 mod lanes;
 mod launch;
 mod slots;
+mod starter;
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -19,6 +20,7 @@ use pin_project::pin_project;
 
 use self::join::Join;
 use self::launch::Launch;
+use self::starter::Starter;
 use super::call::Call;
 use crate::error::{Error, nonzero};
 use crate::stage::{Closed, Content, Env, Next, OwnedEnv, Publisher, Source, Stage};
@@ -106,7 +108,8 @@ where
     let count = outer.or(I::COUNT);
     let target = place.target(env).cloned();
     let placed = target.is_some();
-    let launch = |upstream| Launch::new(upstream, outer, make_inner, mode, inner_env, target);
+    let starter = Starter::new(outer, mode, inner_env, target);
+    let launch = |upstream| Launch::new(upstream, outer, make_inner, starter);
     let stage = stage.with_closure(launch).counted(count);
     let mut join = Join::new(mode, || env.home());
     // A panic that is to wait its turn has to be caught on the launching side.

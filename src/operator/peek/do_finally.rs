@@ -29,7 +29,7 @@ impl<P: Publisher, F: FnOnce(SignalType) + Send + 'static> Publisher for DoFinal
     type Stream = Closed<P::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let stage = self.upstream.subscribe(env.before_close()).close(env);
+        let stage = env.close(self.upstream);
         let count = stage.count;
         stage.with_guard(env, |upstream| Finally {
             upstream,

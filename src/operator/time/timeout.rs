@@ -21,7 +21,7 @@ impl<P: Publisher> Publisher for Timeout<P> {
     type Stream = Closed<P::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let stage = self.upstream.subscribe(env.before_close()).close(env);
+        let stage = env.close(self.upstream);
         stage.with_guard(env, |upstream| Watch {
             upstream,
             limit: self.limit,
