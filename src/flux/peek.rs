@@ -2,7 +2,7 @@ use super::Flux;
 use crate::SignalType;
 use crate::operator::peek::{DoFinally, DoOnNext};
 use crate::operator::step::Stepped;
-use crate::stage::Publisher;
+use crate::stage::{Count, Publisher};
 
 /// # Side effects
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
@@ -44,6 +44,10 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     where
         F: FnOnce(SignalType) + Send + 'static,
     {
-        self.lift(|upstream| DoFinally { upstream, callback })
+        self.lift(|upstream| DoFinally {
+            upstream,
+            callback,
+            count: Count::Many,
+        })
     }
 }

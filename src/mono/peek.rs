@@ -3,7 +3,7 @@ use crate::SignalType;
 use crate::operator::call::Once;
 use crate::operator::peek::{DoFinally, DoOnNext};
 use crate::operator::step::Stepped;
-use crate::stage::Publisher;
+use crate::stage::{Count, Publisher};
 
 /// # Side effects
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
@@ -45,6 +45,10 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     where
         F: FnOnce(SignalType) + Send + 'static,
     {
-        self.lift(|upstream| DoFinally { upstream, callback })
+        self.lift(|upstream| DoFinally {
+            upstream,
+            callback,
+            count: Count::One,
+        })
     }
 }

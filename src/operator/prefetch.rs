@@ -10,6 +10,7 @@ use futures::Stream;
 use super::backlog::Backlog;
 use crate::Error;
 use crate::scheduler::Pacer;
+use crate::scheduler::current::Current;
 use crate::stage::{Closed, Count, Home, Next};
 
 /// How many values an inner may produce ahead of its reader.
@@ -81,6 +82,8 @@ impl<T: Send + 'static> Input<T> {
         };
         match fill(Pin::new(&mut self.rest), &mut self.ready, PREFETCH, cx) {
             Fill::Ended(error) => (self.rest, self.home) = (Closed::ended(error), None),
+            // It may well be blocking, so it does not leave a scheduler just for having yielded.
+            Fill::Yielded if Current::is_scheduler() => return Poll::Pending,
             Fill::Yielded | Fill::Waiting if !self.rest.is_remote() => {
                 let rest = mem::replace(&mut self.rest, Closed::ended(None));
                 self.rest = rest.keep_moving(self.count, home);

@@ -21,6 +21,8 @@ impl ClockHold {
     pub(super) fn release(&mut self) -> Option<()> {
         None
     }
+
+    pub(super) fn release_after_yield(&mut self) {}
 }
 
 #[cfg(feature = "test-util")]
@@ -30,6 +32,7 @@ mod enabled {
     use tokio::runtime::{Handle, Id, RuntimeFlavor};
     use tokio::time::Instant;
 
+    use crate::scheduler::current::is_tokio_worker;
     use crate::sync::Mutex;
 
     /// Dropping it ends the `spawn_blocking` call. All jobs of one runtime share it.
@@ -65,6 +68,16 @@ mod enabled {
         /// The clock is free once the result is dropped.
         pub(in crate::scheduler) fn release(&mut self) -> Option<Arc<Anchor>> {
             self.anchor.take()
+        }
+
+        /// A task that has only yielded to Tokio is woken once its worker has a moment.
+        pub(in crate::scheduler) fn release_after_yield(&mut self) {
+            if let Some(anchor) = self.release().filter(|_| is_tokio_worker()) {
+                tokio::spawn(async {
+                    tokio::task::yield_now().await;
+                    drop(anchor);
+                });
+            }
         }
     }
 

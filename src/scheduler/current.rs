@@ -22,6 +22,11 @@ impl Current {
         CURRENT.get()
     }
 
+    #[inline]
+    pub(crate) fn is_scheduler() -> bool {
+        matches!(Self::get(), Self::Scheduler(_))
+    }
+
     /// Runs `f`, which does not unwind, as this kind of task.
     #[inline(always)]
     pub(super) fn run<R>(self, f: impl FnOnce() -> R) -> R {

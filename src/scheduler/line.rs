@@ -56,17 +56,21 @@ impl Line {
     /// Makes `task` one of those that disposing the worker cancels.
     pub(super) fn adopt(&self, task: &Disposable) {
         let mut state = self.state.lock();
+        let mut tasks = vec![task.clone()];
+        if state.tasks.len() >= state.prune_at {
+            tasks.splice(..0, mem::take(&mut state.tasks));
+            // Outside the lock, since looking at a task may drop it, and with it users' captures.
+            drop(state);
+            tasks.retain(|task| !task.is_disposed());
+            self.sweep();
+            state = self.state.lock();
+            state.prune_at = 2 * tasks.len() + 16;
+        }
         if state.disposed {
             drop(state);
-            return task.dispose();
+            return tasks.iter().rev().for_each(Disposable::dispose);
         }
-        state.tasks.push(task.clone());
-        if state.tasks.len() > state.prune_at {
-            state.tasks.retain(|task| !task.is_disposed());
-            state.prune_at = 2 * state.tasks.len() + 16;
-            drop(state);
-            self.sweep();
-        }
+        state.tasks.append(&mut tasks);
     }
 
     pub(super) fn push(self: &Arc<Self>, job: Job) {

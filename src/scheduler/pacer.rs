@@ -14,6 +14,8 @@ pub(super) const SLICE: Duration = Duration::from_millis(1);
 const FIRST_LAP: u16 = 128;
 /// The most steps between two looks at the clock.
 const LONGEST_LAP: u16 = 256;
+/// The same on a scheduler, where any step may turn out to block.
+const LONGEST_PLACED_LAP: u16 = 16;
 /// Laps grow while they take fewer microseconds than this.
 const SHORT_LAP: u32 = 50;
 
@@ -93,8 +95,13 @@ impl Lap {
         }
         let began = EPOCH.elapsed().as_micros() as u32;
         let took = (self.began != 0).then(|| began.wrapping_sub(self.began));
+        let longest = if Current::is_scheduler() {
+            LONGEST_PLACED_LAP
+        } else {
+            LONGEST_LAP
+        };
         let steps = match took {
-            Some(took) if took < SHORT_LAP => (self.steps * 2).min(LONGEST_LAP),
+            Some(took) if took < SHORT_LAP => (self.steps * 2).min(longest),
             _ => 1,
         };
         let used = u32::from(self.used).saturating_add(took.unwrap_or(0));
@@ -116,7 +123,7 @@ impl Lap {
 
 fn give_way(cx: &mut Context<'_>) {
     YIELDED.set(true);
-    if let Current::Scheduler(_) = Current::get() {
+    if Current::is_scheduler() {
         cx.waker().wake_by_ref();
     } else {
         // Tokio holds this wake back until it has polled its timers and sockets.

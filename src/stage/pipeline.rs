@@ -65,7 +65,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
             Ok(publisher) => State::Recipe(Recipe {
                 publisher,
                 subscribe: running::subscribe,
-                read_instant: P::IS_INSTANT.then_some(running::read_instant),
+                read_instant: if P::IS_INSTANT {
+                    Some(running::read_instant)
+                } else {
+                    None
+                },
                 notes,
             }),
             Err(error) => State::Invalid(error),

@@ -189,15 +189,12 @@ where
     /// Closes the stage for good: nothing is going to be added to it.
     #[inline(always)]
     pub(crate) fn finish(self, env: Env<'_>) -> Closed<T> {
-        if !self.is_placed(env) {
-            return Closed::new(self.stream);
+        let stage = self.erase();
+        if stage.is_placed(env) {
+            stage.detach(env)
+        } else {
+            stage.into_stream()
         }
-        let target = match self.place {
-            Place::Subscribed(target) | Place::Published(target) => Some(target),
-            Place::Unplaced | Place::Reader => env.subscribe_on.cloned(),
-        };
-        let origin = Origin::Stream(Closed::new(self.stream), self.count);
-        Closed::Remote(env.home().spawn(origin, self.head, target))
     }
 
     /// Makes this stream a guard, or a timer, at the head of a new stage in `place`.
@@ -243,6 +240,17 @@ impl<T: Send + 'static> Stage<Closed<T>> {
         }
         self.place = Place::Published(target);
         self
+    }
+
+    /// Makes a placed stage a task, and keeps nothing but the receiver.
+    #[inline]
+    fn detach(self, env: Env<'_>) -> Closed<T> {
+        let target = match self.place {
+            Place::Subscribed(target) | Place::Published(target) => Some(target),
+            Place::Unplaced | Place::Reader => env.subscribe_on.cloned(),
+        };
+        let origin = Origin::Stream(self.stream, self.count);
+        Closed::Remote(env.home().spawn(origin, self.head, target))
     }
 
     /// Makes the stage a task, on its scheduler or at home, and leaves a receiver in its place.

@@ -1,8 +1,10 @@
 //! `Flux::blocking`, the one source that holds a thread while it waits.
 
 use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 
-use futures::StreamExt;
+use futures::{Stream, StreamExt};
+use tokio::task::JoinHandle;
 use tokio_flux::ErrorKind::{Cancelled, Failed, Invalid, Rejected};
 use tokio_flux::{Error, Flux, Mono, Scheduler, schedulers};
 
@@ -115,5 +117,69 @@ fn an_ended_producer_has_given_up_its_place() {
         let failing = Flux::blocking(|out| out.send(0).and(Err(Error::msg("broken"))));
         let retried = failing.subscribe_on(elastic("pool", 1)).retry(99);
         assert_eq!(signals(retried).await, (vec![0; 100], Some(Failed)));
+    });
+}
+
+/// An export that holds the only connection while it waits, and a read that has taken its place and
+/// is blocked on that connection.
+async fn export_and_blocked_read() -> (
+    impl Stream<Item = Result<i32, Error>> + Unpin,
+    JoinHandle<Result<(), Error>>,
+) {
+    let (pool, connection) = (elastic("db", 1), Arc::new(Mutex::new(())));
+    let (held, reads) = (Arc::clone(&connection), Counter::default());
+    let export = Flux::blocking(move |out| {
+        let _connection = held.lock().unwrap();
+        (0..100_000).try_for_each(|n| out.send(n))
+    });
+    let mut export = export.subscribe_on(&pool).into_stream();
+    export.next().await.unwrap().unwrap();
+    let read = Mono::just(())
+        .map(reads.tap())
+        .map(move |()| drop(connection.lock()));
+    let read = tokio::spawn(read.subscribe_on(&pool));
+    reads.reaches(1).await;
+    (export, read)
+}
+
+#[test]
+fn a_producer_resumes_although_the_job_in_its_place_waits_for_it() {
+    run(async || {
+        let (export, read) = export_and_blocked_read().await;
+        assert_eq!(values(export).await.len(), 99_999);
+        read.await.unwrap().unwrap();
+    });
+}
+
+#[test]
+fn a_cancelled_producer_frees_what_the_job_in_its_place_waits_for() {
+    run(async || {
+        let (export, read) = export_and_blocked_read().await;
+        drop(export);
+        assert!(read.await.unwrap().is_ok());
+    });
+}
+
+/// The producer has the only thread, so nothing drives that runtime's timers or renews its budget.
+#[test]
+fn a_producer_on_single_lets_an_async_consumer_run_beside_it() {
+    run(async || {
+        let (pool, lock) = (single("pool"), Arc::new(tokio::sync::Mutex::new(())));
+        let consume = move |n| {
+            let lock = Arc::clone(&lock);
+            async move {
+                if n == 0 {
+                    tokio::time::sleep(ms(1)).await;
+                }
+                drop(lock.lock().await);
+            }
+        };
+        let rows = Flux::blocking(|out| (0..1_000).try_for_each(|n| out.send(n)));
+        let count = rows
+            .subscribe_on(&pool)
+            .publish_on(&pool)
+            .map_async(consume)
+            .count();
+        assert_eq!(count.await.unwrap(), 1_000);
     });
 }

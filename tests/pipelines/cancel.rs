@@ -206,3 +206,23 @@ fn dropping_a_disposable_detaches() {
         assert_eq!(value.await.unwrap(), 7);
     });
 }
+
+/// No value reaches the hop, and after many fast steps the source looks at the clock only seldom.
+#[test]
+fn a_cancelled_stage_stops_soon_after_its_steps_turn_slow() {
+    run(async || {
+        let (pool, gate, late) = (elastic("pool", 1), Gate::default(), Counter::default());
+        let slow_step = late.tap();
+        let steps = Flux::range(0, i32::MAX)
+            .map(gate.block_at(5_000))
+            .filter(|&n| n > 5_000);
+        let work = steps.map(slow_step).map(|_| std::thread::sleep(ms(2)));
+        let mut count = Box::pin(work.subscribe_on(&pool).count());
+        assert!(poll!(&mut count).is_pending());
+        gate.reached().await;
+        drop(count);
+        gate.open();
+        idle(&pool).await;
+        assert!(late.get() <= 16, "{} more steps ran", late.get());
+    });
+}

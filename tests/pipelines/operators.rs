@@ -180,3 +180,14 @@ fn a_flux_that_grows_from_one_value_crosses_a_hop_whole() {
         }
     });
 }
+
+#[test]
+fn a_flux_of_one_value_emits_it_before_do_finally() {
+    run(async || {
+        let ended = Counter::default();
+        let (end, seen) = (ended.clone(), ended.clone());
+        let flux = Flux::just(()).do_finally(move |_| _ = end.bump());
+        assert_eq!(values(flux.map(move |()| seen.get())).await, [0]);
+        assert_eq!(ended.get(), 1);
+    });
+}

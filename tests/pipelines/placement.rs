@@ -206,3 +206,30 @@ fn the_subscribe_callback_is_a_value_closure() {
         }
     });
 }
+
+/// Each step outlasts a time slice, so these inners yield, but they never wait.
+#[test]
+fn nested_inners_that_never_wait_stay_on_the_scheduler() {
+    let slow = || {
+        Flux::range(0, 5).map(|_| {
+            std::thread::sleep(ms(2));
+            here()
+        })
+    };
+    run(async move || {
+        let outer = Flux::just(()).publish_on(elastic("pool", 1));
+        let nested = outer
+            .clone()
+            .flat_map(move |()| Flux::range(0, 2).flat_map(move |_| slow()));
+        let merged = outer
+            .clone()
+            .concat_map(move |()| slow().merge_with(slow()));
+        let captured = outer.flat_map(|()| Mono::from_supplier(here).context_capture());
+        let threads = [
+            values(nested).await,
+            values(merged).await,
+            values(captured).await,
+        ];
+        assert_eq!(threads.concat(), ["pool"; 21]);
+    });
+}

@@ -89,3 +89,13 @@ fn a_producer_that_waits_in_send_frees_the_paused_clock() {
         assert_eq!(values(slow).await, upto(1000));
     });
 }
+
+#[cfg(feature = "test-util")]
+#[test]
+fn a_stage_that_only_yields_holds_the_paused_clock() {
+    run_paused(async || {
+        let work = Flux::range(0, 1_000).map_async(|_| tokio::task::yield_now());
+        let count = work.subscribe_on(single("pool")).count().timeout(HOUR);
+        assert_eq!(count.await.unwrap(), 1_000);
+    });
+}

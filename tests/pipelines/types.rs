@@ -146,3 +146,31 @@ fn a_long_mixed_chain_compiles_and_runs() {
         );
     });
 }
+
+macro_rules! five_flattens {
+    ($flux:expr) => {
+        $flux
+            .flat_map(|n| Mono::just(n + 1))
+            .flat_map(|n| Mono::just(n + 1))
+            .concat_map(|n| Mono::just(n + 1))
+            .flat_map_sequential(|n| Mono::just(n + 1))
+            .flat_map(|n| Flux::just(n + 1))
+    };
+}
+
+macro_rules! twenty_five_flattens {
+    ($flux:expr) => {
+        five_flattens!(five_flattens!(five_flattens!(five_flattens!(
+            five_flattens!($flux)
+        ))))
+    };
+}
+
+/// Unplaced flattens are not erased, so this is the largest type that fifty operators can make.
+#[test]
+fn fifty_flattens_compile_and_fit_on_the_stack() {
+    run(async || {
+        let fifty = twenty_five_flattens!(twenty_five_flattens!(Flux::range(0, 2)));
+        assert_eq!(fifty.collect_list().await.unwrap(), [50, 51]);
+    });
+}

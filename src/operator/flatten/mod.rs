@@ -104,6 +104,23 @@ where
     I: Source,
 {
     let stage = upstream.subscribe(env.before_closure());
+    assemble(stage, make_inner, mode, inner_env, env)
+}
+
+// A function of its own, so that in a debug build its large frame is not on the stack once for each
+// flatten of a chain.
+fn assemble<S, T, C, I>(
+    stage: Stage<S>,
+    make_inner: C,
+    mode: Mode,
+    inner_env: OwnedEnv,
+    env: Env<'_>,
+) -> Stage<Flatten<S, C, I>>
+where
+    S: Stream<Item = Result<T, Error>> + Send + 'static,
+    C: Call<T, Output = I>,
+    I: Source,
+{
     let (outer, place) = (stage.count, stage.place.clone());
     let count = outer.or(I::COUNT);
     let target = place.target(env).cloned();
@@ -141,7 +158,8 @@ where
 {
     type Item = Result<I::Item, Error>;
 
-    #[inline(always)]
+    // Not in a debug build, where each flatten of a chain would get a copy of all before it.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<I::Item>> {
         match self.project() {
             Projection::Together(launch, join) => join.poll(launch, cx),

@@ -12,6 +12,7 @@ use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::operator::prefetch::{self, Fill, PREFETCH};
 use crate::scheduler::Pacer;
+use crate::scheduler::current::Current;
 use crate::stage::{
     Closed, Contained, Content, Count, Next, OwnedEnv, Place, Source, Stage, Target,
 };
@@ -100,7 +101,7 @@ impl<I: Source> Starter<I> {
         let stream = match inner.open(env) {
             Ok(stage) if stage.is_placed(env) => return self.hand_over(stage.finish(env)),
             Ok(stage) => stage.into_stream(),
-            Err(closed) => return self.hand_over(closed),
+            Err(closed) => return self.start_closed(closed, cx),
         };
         if I::IS_INSTANT && !self.is_behind() {
             return pin!(stream).poll_next(cx).map_ok(Launched::Value);
@@ -111,6 +112,23 @@ impl<I: Source> Starter<I> {
             .unwrap_or_else(|| Box::pin(Contained::empty()));
         seat.as_mut().replace(Some(stream));
         self.read(seat, cx)
+    }
+
+    /// Gives its first poll to an inner that does not fit the seat.
+    #[inline(always)]
+    fn start_closed(
+        &mut self,
+        mut inner: Closed<I::Item>,
+        cx: &mut Context<'_>,
+    ) -> Poll<Next<Launched<I::Item>>> {
+        let why = prefetch::fill(Pin::new(&mut inner), &mut self.ready, 1, cx);
+        let why = if I::COUNT == Count::One && !self.ready.is_empty() {
+            Fill::Ended(None)
+        } else {
+            why
+        };
+        let rest = self.rest_of(inner, why);
+        self.hand_over(rest)
     }
 
     /// Goes on with the last inner.
@@ -192,28 +210,27 @@ impl<I: Source> Starter<I> {
     /// Hands over an inner that cannot be read to its end now.
     #[inline(always)]
     fn set_aside(&mut self, inner: Seat<I>, why: Fill) -> Poll<Next<Launched<I::Item>>> {
-        if matches!(why, Fill::Yielded) && self.mode == Mode::Concat {
+        // Within an inner of a placed stage there is no `target` to keep it on that scheduler.
+        let is_nested = || self.target.is_none() && Current::is_scheduler();
+        if matches!(why, Fill::Yielded) && (self.mode == Mode::Concat || is_nested()) {
             self.put_back(inner, true);
             return Poll::Pending;
         }
-        let rest = self.rest_of(inner, why);
+        let rest = self.rest_of(Closed::Inline(inner), why);
         self.hand_over(rest)
     }
 
     #[inline(never)]
-    fn rest_of(&mut self, inner: Seat<I>, why: Fill) -> Closed<I::Item> {
+    fn rest_of(&self, inner: Closed<I::Item>, why: Fill) -> Closed<I::Item> {
         match (why, &self.target) {
-            (Fill::Ended(error), _) => {
-                self.put_back(inner, false);
-                Closed::ended(error)
-            }
+            (Fill::Ended(error), _) => Closed::ended(error),
             // An inner that never waits may well be blocking, so it stays on the stage's scheduler.
-            (Fill::Full | Fill::Yielded, Some(target)) => {
-                let mut stage = Stage::source(Closed::Inline(inner), Content::UserCode, I::COUNT);
+            (Fill::Full | Fill::Yielded, Some(target)) if !inner.is_remote() => {
+                let mut stage = Stage::source(inner, Content::UserCode, I::COUNT);
                 stage.place = Place::Subscribed(target.admitted());
                 stage.finish(self.env.get())
             }
-            _ => Closed::Inline(inner),
+            _ => inner,
         }
     }
 

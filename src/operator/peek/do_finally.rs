@@ -22,6 +22,8 @@ pub enum SignalType {
 pub struct DoFinally<P, F> {
     pub(crate) upstream: P,
     pub(crate) callback: F,
+    /// `One` for a Mono, which ends with its value. A Flux of one value ends after it.
+    pub(crate) count: Count,
 }
 
 impl<P: Publisher, F: FnOnce(SignalType) + Send + 'static> Publisher for DoFinally<P, F> {
@@ -29,8 +31,8 @@ impl<P: Publisher, F: FnOnce(SignalType) + Send + 'static> Publisher for DoFinal
     type Stream = Closed<P::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let stage = env.close(self.upstream);
-        let count = stage.count;
+        let count = self.count;
+        let stage = env.close(self.upstream).counted(count);
         stage.with_guard(env, |upstream| Finally {
             upstream,
             count,

@@ -3,7 +3,6 @@
 use std::pin::Pin;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use tokio::runtime::{self, Handle};
@@ -161,22 +160,10 @@ fn drain(mut this: Loop, background: &Handle, ttl: Duration) {
             }
         }
         this.rest(Some(&sleeper));
-        if !sleep(&this.pool, &sleeper, ttl) {
+        let is_closed = || this.pool.closed.load(SeqCst);
+        if !sleeper.wait(ttl, is_closed) && this.pool.withdraw(&sleeper) {
             return;
         }
         this.resume();
     }
-}
-
-/// Returns whether the loop was given a permit before its TTL passed or the pool closed.
-fn sleep(pool: &Pool, sleeper: &Arc<Sleeper>, ttl: Duration) -> bool {
-    let since = Instant::now();
-    while !sleeper.take_grant() {
-        let left = ttl.saturating_sub(since.elapsed());
-        if left.is_zero() || pool.closed.load(SeqCst) {
-            return !pool.withdraw(sleeper);
-        }
-        thread::park_timeout(left);
-    }
-    true
 }

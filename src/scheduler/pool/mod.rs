@@ -21,11 +21,12 @@ mod queue;
 pub(super) mod runtime;
 
 use std::collections::VecDeque;
+use std::mem;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
 use std::sync::atomic::{AtomicBool, fence};
 use std::sync::{Arc, MutexGuard};
 use std::thread::{self, Thread};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
@@ -36,6 +37,10 @@ use crate::sync::Mutex;
 
 /// How long a loop looks for its next job before it rests.
 const SEARCH: Duration = Duration::from_micros(20);
+
+/// How long a job waits to get its permit back, with no other job ending, before it goes on without.
+/// The jobs that took its place may be waiting for a lock or a connection that it holds.
+const STANDSTILL: Duration = Duration::from_secs(1);
 
 /// Where a pool's loops run.
 trait Host: Send + Sync + 'static {
@@ -49,8 +54,8 @@ struct Pool {
     /// A loop is looking for work although the search is another's, which may be slow to wake.
     looking: CachePadded<AtomicBool>,
     crew: CachePadded<Mutex<Crew>>,
-    /// Whether `Crew::resuming` has anyone.
-    has_resuming: AtomicBool,
+    /// Loops are to rest after their job, because a permit is wanted or is overdrawn.
+    recall: AtomicBool,
     /// Idle loops are to exit.
     closed: AtomicBool,
     permits: usize,
@@ -66,6 +71,10 @@ struct Crew {
     /// Jobs that lent their permit and want one back. They go before queued jobs.
     resuming: VecDeque<Arc<Sleeper>>,
     owed: bool,
+    /// No loop has come free since a [`STANDSTILL`].
+    stuck: bool,
+    /// How often a loop has given up its permit.
+    rests: u64,
     /// A loop has been asked for and has not arrived.
     starting: bool,
 }
@@ -90,6 +99,19 @@ impl Sleeper {
         self.thread.unpark();
     }
 
+    /// Returns whether a permit came before `limit` passed or it was time to `give_up`.
+    fn wait(&self, limit: Duration, give_up: impl Fn() -> bool) -> bool {
+        let since = Instant::now();
+        while !self.take_grant() {
+            let left = limit.saturating_sub(since.elapsed());
+            if left.is_zero() || give_up() {
+                return false;
+            }
+            thread::park_timeout(left);
+        }
+        true
+    }
+
     fn take_grant(&self) -> bool {
         self.granted.swap(false, Acquire)
     }
@@ -102,7 +124,7 @@ impl Pool {
             searching: CachePadded::default(),
             looking: CachePadded::default(),
             crew: CachePadded::default(),
-            has_resuming: AtomicBool::new(false),
+            recall: AtomicBool::new(false),
             closed: AtomicBool::new(false),
             permits,
             host: Box::new(host),
@@ -140,7 +162,7 @@ impl Pool {
 
     /// Finds a loop for an owed search, if a permit is free.
     fn settle(self: &Arc<Self>, mut crew: MutexGuard<'_, Crew>) {
-        if !crew.owed || crew.active == self.permits {
+        if !crew.owed || crew.active >= self.permits {
             return;
         }
         if let Some(sleeper) = crew.idle.pop_back() {
@@ -155,12 +177,18 @@ impl Pool {
     }
 
     fn free_permit(self: &Arc<Self>, mut crew: MutexGuard<'_, Crew>) {
-        if let Some(sleeper) = crew.resuming.pop_front() {
-            self.has_resuming.store(!crew.resuming.is_empty(), Relaxed);
-            sleeper.grant(crew);
+        let is_overdrawn = crew.active > self.permits;
+        let heir = if is_overdrawn {
+            None
         } else {
-            crew.active -= 1;
-            self.settle(crew);
+            crew.resuming.pop_front()
+        };
+        crew.active -= usize::from(heir.is_none());
+        let recall = crew.stuck || crew.active > self.permits || !crew.resuming.is_empty();
+        self.recall.store(recall, Relaxed);
+        match heir {
+            Some(sleeper) => sleeper.grant(crew),
+            None => self.settle(crew),
         }
     }
 
@@ -173,16 +201,29 @@ impl Pool {
 
     fn regain_permit(&self) {
         let mut crew = self.crew.lock();
-        if crew.active < self.permits {
+        if crew.active < self.permits || crew.stuck {
             crew.active += 1;
             return;
         }
         let sleeper = Sleeper::new();
         crew.resuming.push_back(Arc::clone(&sleeper));
-        self.has_resuming.store(true, Relaxed);
-        drop(crew);
-        while !sleeper.take_grant() {
-            thread::park();
+        self.recall.store(true, Relaxed);
+        loop {
+            let rests = crew.rests;
+            drop(crew);
+            if sleeper.wait(STANDSTILL, || false) {
+                return;
+            }
+            crew = self.crew.lock();
+            if sleeper.take_grant() {
+                return;
+            }
+            if crew.rests == rests {
+                crew.resuming.retain(|other| !Arc::ptr_eq(other, &sleeper));
+                crew.active += 1;
+                crew.stuck = true;
+                return;
+            }
         }
     }
 
@@ -258,9 +299,9 @@ impl Loop {
     /// The next job, or `None` when it is time to rest.
     fn next_job(&mut self) -> Option<Job> {
         let pool = &self.pool;
-        while self.has_permit && !pool.has_resuming.load(Relaxed) {
+        while self.has_permit && !pool.recall.load(Relaxed) {
             if let Some(job) = pool.queue.pop() {
-                if std::mem::take(&mut self.has_search) {
+                if mem::take(&mut self.has_search) {
                     pool.give_up_search();
                 }
                 return Some(job);
@@ -286,12 +327,13 @@ impl Loop {
     fn rest(&mut self, sleeper: Option<&Arc<Sleeper>>) {
         let mut crew = self.pool.crew.lock();
         crew.idle.extend(sleeper.cloned());
-        if std::mem::take(&mut self.has_permit) {
+        if mem::take(&mut self.has_permit) {
+            (crew.rests, crew.stuck) = (crew.rests + 1, false);
             self.pool.free_permit(crew);
         } else {
             self.pool.settle(crew);
         }
-        if std::mem::take(&mut self.has_search) {
+        if mem::take(&mut self.has_search) {
             self.pool.give_up_search();
         }
     }

@@ -7,6 +7,7 @@ use std::task::Poll;
 use std::time::Instant;
 use std::{mem, thread};
 
+use futures::FutureExt;
 use tokio::runtime::{self, Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
 use tokio::task;
@@ -16,7 +17,7 @@ use crate::Error;
 use crate::scheduler::current::is_tokio_worker;
 use crate::scheduler::pacer::SLICE;
 use crate::scheduler::threads::Threads;
-use crate::scheduler::{Executor, Job, ThreadCounts, park};
+use crate::scheduler::{Executor, Job, ThreadCounts, park, timer};
 use crate::sync::Mutex;
 
 /// A loop's turn is a millisecond long, so Tokio's usual 61 turns between two looks at its timers and
@@ -73,6 +74,8 @@ impl OnRuntime {
 
     /// No other thread can take the waiting job's place, so its own runs the queue meanwhile.
     fn stand_in(&self, event: Pin<&mut dyn Future<Output = ()>>) {
+        // Nothing drives this runtime either, so new timers and sockets must go elsewhere.
+        let _entered = timer::background().map(Handle::enter);
         let sleeper = Sleeper::new();
         let mut this = Loop::new(Arc::clone(&self.pool), false);
         this.has_permit = true;
@@ -84,7 +87,8 @@ impl OnRuntime {
                 return thread::park();
             }
             match this.next_job() {
-                Some(job) => job.run(),
+                // Nothing renews Tokio's budget here.
+                Some(job) => _ = task::coop::unconstrained(async { job.run() }).now_or_never(),
                 None => this.rest(Some(&sleeper)),
             }
         });

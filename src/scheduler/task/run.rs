@@ -112,7 +112,7 @@ impl<W: Work> Task<W> {
         } else {
             inner.phase = Phase::Parked;
             self.register(&mut inner);
-            let _clock = inner.clock.release();
+            inner.clock.release_after_yield();
             drop(inner);
             if let Some(core) = self.venue.core() {
                 core.load.leave();

@@ -149,8 +149,13 @@ impl<T: Send + 'static> Work for Hop<T> {
         match origin {
             Origin::Stream(stream, Count::One) => {
                 last.value = ready!(stream.poll(cx)).transpose()?;
-                if let Poll::Ready(None) = stream.poll(cx) {
-                    last.husk = Some(mem::replace(stream, Closed::ended(None)));
+                // Polled to its end, the stream drops all that it has here, on its own thread.
+                match stream.poll(cx) {
+                    Poll::Ready(None) => {
+                        last.husk = Some(mem::replace(stream, Closed::ended(None)))
+                    }
+                    Poll::Ready(Some(Err(error))) => hooks::error_dropped(error),
+                    _ => {}
                 }
             }
             Origin::Stream(stream, Count::Many) => ready!(sender.pump(task, stream, cx))?,
