@@ -249,7 +249,8 @@ impl Builder<Elastic> {
     /// The most jobs that run at once.
     ///
     /// As many [`Flux::blocking`](crate::Flux::blocking) producers may exist. One that is waiting for
-    /// its reader keeps its thread, but does not count as running.
+    /// its reader keeps its thread, but does not count as running. If it then finds no place free
+    /// and no job ends for a second, it goes on all the same, since those jobs may be waiting for it.
     pub fn max_threads(mut self, threads: usize) -> Self {
         self.kind.max_threads = threads;
         self

@@ -24,6 +24,12 @@ impl<S> Contained<S> {
         Self(None)
     }
 
+    /// Drops the stream, and gives the panic if that causes one.
+    #[inline]
+    fn clear(self: Pin<&mut Self>) -> Option<Error> {
+        catch(|| self.replace(None)).err()
+    }
+
     /// Drops the stream and puts `stream`, if any, in its place.
     #[inline]
     pub(crate) fn replace(self: Pin<&mut Self>, stream: Option<S>) {
@@ -49,18 +55,18 @@ impl<S: Stream<Item = Result<T, Error>>, T> Stream for Contained<S> {
     type Item = Result<T, Error>;
 
     #[inline]
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        let mut slot = self.project().0;
-        let Some(stream) = slot.as_mut().as_pin_mut() else {
-            return Poll::Ready(None);
-        };
-        let error = match catch(|| stream.poll_next(cx)) {
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        let error = match catch(|| self.as_mut().poll_uncaught(cx)) {
             Ok(next @ (Poll::Pending | Poll::Ready(Some(Ok(_))))) => return next,
-            Ok(Poll::Ready(None)) => catch(|| slot.set(None)).err(),
-            Ok(Poll::Ready(Some(Err(error)))) | Err(error) => {
-                hooks::contain(|| slot.set(None));
-                Some(error)
+            Ok(Poll::Ready(None)) => None,
+            Ok(Poll::Ready(Some(Err(error)))) | Err(error) => Some(error),
+        };
+        let error = match (error, self.clear()) {
+            (Some(first), Some(second)) => {
+                hooks::error_dropped(second);
+                Some(first)
             }
+            (first, second) => first.or(second),
         };
         Poll::Ready(error.map(Err))
     }
@@ -70,6 +76,8 @@ impl<S: Stream<Item = Result<T, Error>>, T> Stream for Contained<S> {
 impl<S> PinnedDrop for Contained<S> {
     #[inline]
     fn drop(self: Pin<&mut Self>) {
-        hooks::contain(|| self.project().0.set(None));
+        if let Some(panic) = self.clear() {
+            hooks::error_dropped(panic);
+        }
     }
 }
