@@ -13,7 +13,7 @@ pub(super) const SLICE: Duration = Duration::from_millis(1);
 /// The steps that async code may take before the clock is first read, as in Tokio's budget.
 const FIRST_LAP: u16 = 128;
 /// The most steps between two looks at the clock.
-const LONGEST_LAP: u16 = 256;
+const LONGEST_LAP: u16 = 512;
 /// The same on a scheduler, where any step may turn out to block.
 const LONGEST_PLACED_LAP: u16 = 16;
 /// Laps grow while they take fewer microseconds than this.

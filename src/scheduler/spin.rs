@@ -38,10 +38,16 @@ impl Spin {
         paid_off
     }
 
-    /// Returns whether `ready` came true within `limit`.
-    pub(crate) fn busily(limit: Duration, ready: impl FnMut() -> bool) -> bool {
-        // Looking too often would keep taking the cache line from the thread that we wait for.
-        wait(limit, || (0..8).for_each(|_| hint::spin_loop()), ready)
+    /// Returns whether `ready` came true within `limit`. It is asked once each `gap`, since each look
+    /// takes a cache line from the thread that we are waiting for.
+    pub(crate) fn busily(limit: Duration, gap: Duration, ready: impl FnMut() -> bool) -> bool {
+        let pause = || {
+            let start = Instant::now();
+            while start.elapsed() < gap {
+                hint::spin_loop();
+            }
+        };
+        wait(limit, pause, ready)
     }
 
     /// As [`busily`](Self::busily), but lets other threads have the core meanwhile.

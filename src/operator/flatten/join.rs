@@ -88,7 +88,7 @@ impl<T: Send + 'static> Join<T> {
     }
 
     /// Reads the inners that go before the launching half. `None` lets that have its turn.
-    #[inline(never)]
+    #[cold]
     fn poll_before_launch(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         match &mut self.waiting {
             Waiting::One(inner) => {
@@ -109,7 +109,7 @@ impl<T: Send + 'static> Join<T> {
         }
     }
 
-    #[inline(never)]
+    #[cold]
     fn add(&mut self, inner: Box<Inner<T>>) {
         match (&mut self.waiting, &self.home) {
             (Waiting::Many(lanes), _) => lanes.add(inner),

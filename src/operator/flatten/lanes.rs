@@ -140,6 +140,7 @@ impl<T: Send + 'static> Lanes<T> {
         self.added += 1;
     }
 
+    #[cold]
     pub(super) fn flush(&mut self) {
         self.driver.flush();
     }

@@ -20,7 +20,13 @@ struct Shared {
 }
 
 impl Slots {
+    /// Whether no inner has ever had to wait.
     #[inline]
+    pub(super) fn are_unused(&self) -> bool {
+        self.0.is_none()
+    }
+
+    #[cold]
     pub(super) fn taken(&self) -> usize {
         self.0
             .as_ref()

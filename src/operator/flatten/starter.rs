@@ -75,8 +75,17 @@ impl<I: Source> Starter<I> {
 
     #[inline(always)]
     pub(super) fn poll_free_slot(&self, cx: &mut Context<'_>) -> Poll<()> {
+        if self.slots.are_unused() {
+            Poll::Ready(())
+        } else {
+            self.poll_used_slots(cx)
+        }
+    }
+
+    #[cold]
+    fn poll_used_slots(&self, cx: &mut Context<'_>) -> Poll<()> {
         let is_full = || self.slots.taken() >= self.mode.concurrency();
-        if self.slots.taken() == 0 || !is_full() {
+        if !is_full() {
             return Poll::Ready(());
         }
         // In one loop with the reader, it is polled again whenever that frees a slot.
@@ -134,7 +143,7 @@ impl<I: Source> Starter<I> {
     /// Goes on with the last inner.
     #[inline(always)]
     pub(super) fn resume(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
-        if !self.has_more {
+        if I::IS_INSTANT || !self.has_more {
             return Poll::Ready(None);
         }
         self.has_more = false;
@@ -204,7 +213,7 @@ impl<I: Source> Starter<I> {
     /// Whether an earlier inner's values have yet to come out.
     #[inline(always)]
     fn is_behind(&self) -> bool {
-        self.slots.taken() > 0 && self.mode.is_ordered()
+        !self.slots.are_unused() && self.mode.is_ordered() && self.slots.taken() > 0
     }
 
     /// Hands over an inner that cannot be read to its end now.

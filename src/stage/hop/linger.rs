@@ -11,6 +11,7 @@ use crate::scheduler::{Spin, Task};
 
 /// Less than it costs to put a thread to sleep and wake it.
 const PATIENCE: Duration = Duration::from_micros(4);
+const GAP: Duration = Duration::from_nanos(150);
 
 thread_local! {
     static LAST_CALLER: Cell<Option<Id>> = const { Cell::new(None) };
@@ -25,7 +26,7 @@ pub(super) fn linger<T: Send + 'static>(job: &Task<Hop<T>>) {
     if LAST_CALLER.replace(caller) == caller {
         let is_done = || job.work.mailbox.lock().ending.is_some();
         let mut spin = SPIN.get();
-        spin.attempt(|| job.is_alone() && spend_budget() && Spin::busily(PATIENCE, is_done));
+        spin.attempt(|| job.is_alone() && spend_budget() && Spin::busily(PATIENCE, GAP, is_done));
         SPIN.set(spin);
     }
 }

@@ -6,6 +6,9 @@
 //! through a single-producer ring. So a Mono, or a stream whose reader keeps up, never has a ring.
 //! The ending goes through the mailbox, and the reader takes it only when slot and ring are empty.
 //!
+//! Each side looks at the other's position only when it has used up what it last saw, and then waits
+//! a moment for a batch. Following each other value by value would cost a cache miss for each.
+//!
 //! No wake-up is lost. In the mailbox, the lock sees to that. In the ring, each side sets its
 //! `asleep` flag and then looks at the ring again, while the other moves a value and then looks at
 //! the flag; a fence stands in the middle of each. The writer looks after every push. The reader
@@ -24,6 +27,7 @@ use std::mem;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker, ready};
+use std::time::Duration;
 
 use self::head::Fed;
 pub(crate) use self::head::Head;
@@ -39,6 +43,8 @@ use crate::{Error, hooks};
 const CAPACITY: usize = 256;
 /// How many slots the reader frees before it wakes the writer.
 const BATCH: usize = CAPACITY / 2;
+/// How long one side leaves the ring alone while it waits for the other to move a batch.
+const GAP: Duration = Duration::from_nanos(1000);
 
 type Producer<T> = Box<dyn FnOnce(&mut Emitter<'_, T>) -> Result<(), Error> + Send>;
 

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use std::{fmt, iter};
 
-use super::{BATCH, CAPACITY, Head, Hop};
+use super::{BATCH, CAPACITY, GAP, Head, Hop};
 use crate::hooks;
 use crate::scheduler::{Pacer, Spin, Task};
 use crate::stage::Next;
@@ -97,7 +97,7 @@ impl<T> Receiver<T> {
         // Paced only when there is a value: a stage that has had them all needs no more turns.
         if let Some(ring) = &mut self.ring
             && !ring.asleep
-            && !ring.consumer.is_empty()
+            && ring.consumer.cached_slots() > 0
         {
             ready!(ring.pacer.poll_step(cx));
             ring.taken = ring.taken.wrapping_add(1);
@@ -131,7 +131,7 @@ impl<T> Receiver<T> {
         let Some(link) = &self.link else {
             return Poll::Ready(None);
         };
-        if self.ring.as_mut().is_some_and(|ring| ring.spin()) {
+        if self.ring.as_mut().is_some_and(|ring| ring.gather()) {
             return self.poll_again(cx);
         }
         let hop = link.hop();
@@ -196,14 +196,19 @@ impl<T> Ring<T> {
         ring.asleep
     }
 
-    /// Returns whether a value came.
+    /// Looks for more values, after a pause if they come fast but are few. Returns whether it has any.
     #[inline(never)]
-    fn spin(&mut self) -> bool {
-        let earned = PATIENCE_PER_VALUE * self.taken.min(CAPACITY) as u32;
-        self.taken > 1
-            && self
-                .spin
-                .attempt(|| Spin::busily(earned, || !self.consumer.is_empty()))
+    fn gather(&mut self) -> bool {
+        if self.asleep {
+            return false;
+        }
+        let has_values = || self.consumer.slots() > 0;
+        if self.taken > 1 && self.consumer.slots() < BATCH / 2 {
+            let earned = PATIENCE_PER_VALUE * self.taken.min(CAPACITY) as u32;
+            self.spin
+                .attempt(|| Spin::busily(earned, GAP.min(earned), has_values));
+        }
+        self.consumer.cached_slots() > 0 || has_values()
     }
 }
 

@@ -6,9 +6,9 @@ use std::sync::atomic::fence;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use rtrb::{PushError, RingBuffer};
+use rtrb::RingBuffer;
 
-use super::{BATCH, CAPACITY, Hop};
+use super::{BATCH, CAPACITY, GAP, Hop};
 use crate::scheduler::{Spin, Task};
 use crate::stage::Closed;
 use crate::{Error, hooks};
@@ -61,14 +61,11 @@ impl<T: Send + 'static> Sender<T> {
             self.post(hop, value);
             return Poll::Ready(());
         };
-        if let Err(PushError::Full(value)) = ring.producer.push(value) {
+        if ring.producer.cached_slots() == 0 {
             ring.held = Some(value);
             return self.flush(hop);
         }
-        fence(SeqCst);
-        if hop.reader_asleep.load(Relaxed) {
-            ring.wake_reader(hop);
-        }
+        ring.push(hop, value);
         Poll::Ready(())
     }
 
@@ -79,7 +76,7 @@ impl<T: Send + 'static> Sender<T> {
             return Poll::Ready(());
         };
         let has_room = || ring.producer.slots() >= BATCH;
-        if !has_room() && !ring.spin.attempt(|| Spin::busily(PATIENCE, has_room)) {
+        if !has_room() && !ring.spin.attempt(|| Spin::busily(PATIENCE, GAP, has_room)) {
             hop.writer_asleep.store(true, Relaxed);
             fence(SeqCst);
             if ring.producer.is_full() {
@@ -87,8 +84,10 @@ impl<T: Send + 'static> Sender<T> {
             }
             hop.writer_asleep.store(false, Relaxed);
         }
-        let held = ring.held.take();
-        held.map_or(Poll::Ready(()), |value| self.send(hop, value))
+        if let Some(value) = ring.held.take() {
+            ring.push(hop, value);
+        }
+        Poll::Ready(())
     }
 
     /// Sends through the mailbox, and makes the ring if the slot is taken.
@@ -121,6 +120,17 @@ impl<T: Send + 'static> Sender<T> {
 }
 
 impl<T> Ring<T> {
+    /// There must be room.
+    #[inline]
+    fn push(&mut self, hop: &Hop<T>, value: T) {
+        let pushed = self.producer.push(value);
+        debug_assert!(pushed.is_ok());
+        fence(SeqCst);
+        if hop.reader_asleep.load(Relaxed) {
+            self.wake_reader(hop);
+        }
+    }
+
     #[cold]
     fn wake_reader(&self, hop: &Hop<T>) {
         let mut mailbox = hop.mailbox.lock();
