@@ -83,7 +83,13 @@ impl<F: FnMut() + Send + 'static> Periodic<F> {
         };
         let line = self.line.as_ref();
         match direct::schedule(&self.core, line, Duration::ZERO, run, self.site) {
-            Ok(run) => *self.run.lock() = run,
+            Ok(run) => {
+                self.run.lock().clone_from(&run);
+                // `dispose` cancels and then reads `run`: one of us sees the other.
+                if self.stop.is_cancelled() {
+                    run.dispose();
+                }
+            }
             Err(error) if error.kind() != ErrorKind::Disposed => hooks::handle_error(error),
             Err(_) => {}
         }

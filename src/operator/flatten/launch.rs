@@ -51,7 +51,13 @@ where
         }
         while !*this.exhausted {
             ready!(this.starter.poll_free_slot(cx));
-            let next = ready!(this.upstream.as_mut().poll_next(cx));
+            // A flatten is always inlined. If upstream is large enough to hold another, inlining that
+            // too would give each one in a chain a copy of all before it.
+            let next = ready!(if const { size_of::<S>() < size_of::<Starter<I>>() } {
+                this.upstream.as_mut().poll_next(cx)
+            } else {
+                poll_out_of_line(this.upstream.as_mut(), cx)
+            });
             *this.exhausted = next.is_none() || *this.outer == Count::One;
             let Some(value) = next else { break };
             if let Some(launched) = ready!(this.starter.start(this.make_inner.call(value?), cx)) {
@@ -60,4 +66,9 @@ where
         }
         Poll::Ready(None)
     }
+}
+
+#[inline(never)]
+fn poll_out_of_line<S: Stream>(stream: Pin<&mut S>, cx: &mut Context<'_>) -> Poll<Option<S::Item>> {
+    stream.poll_next(cx)
 }

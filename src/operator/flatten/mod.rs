@@ -158,8 +158,7 @@ where
 {
     type Item = Result<I::Item, Error>;
 
-    // Not in a debug build, where each flatten of a chain would get a copy of all before it.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<I::Item>> {
         match self.project() {
             Projection::Together(launch, join) => join.poll(launch, cx),

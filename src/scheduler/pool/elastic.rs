@@ -1,5 +1,6 @@
 //! The executor of `elastic` and `bounded_elastic`: each loop is one `spawn_blocking` call.
 
+use std::mem;
 use std::pin::Pin;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, Weak};
@@ -42,7 +43,7 @@ impl Elastic {
             ttl,
             watch: Arc::new(Watch {
                 threads: Arc::clone(&threads),
-                request: Mutex::default(),
+                state: Mutex::default(),
             }),
         };
         Ok(Self {
@@ -91,9 +92,7 @@ struct BlockingThreads {
 impl Host for BlockingThreads {
     fn start_loop(&self, recruit: Recruit) {
         let pool = recruit.0.as_ref().map(Arc::downgrade).unwrap_or_default();
-        if self.watch.note_request() {
-            self.background.spawn(Arc::clone(&self.watch).run(pool));
-        }
+        let begun = self.watch.forget_request();
         // Shared, since Tokio keeps the closure even when it panics for want of a thread.
         let recruit = Arc::new(Mutex::new(Some(recruit)));
         let (claim, background, ttl) = (Arc::clone(&recruit), self.background, self.ttl);
@@ -109,6 +108,8 @@ impl Host for BlockingThreads {
             if let Some(mut recruit) = recruit {
                 recruit.give_up(Some(&why));
             }
+        } else if self.watch.note_request(begun) {
+            background.spawn(Arc::clone(&self.watch).run(pool));
         }
     }
 }
@@ -116,28 +117,45 @@ impl Host for BlockingThreads {
 /// When the OS refuses a thread and others exist, Tokio queues the request and never tries again.
 struct Watch {
     threads: Arc<Threads>,
-    /// When a thread was last asked for, and how many had begun by then. `None` if nobody watches.
-    request: Mutex<Option<(Instant, u64)>>,
+    state: Mutex<WatchState>,
+}
+
+#[derive(Default)]
+struct WatchState {
+    is_running: bool,
+    /// How many threads had begun before the last request, and when Tokio accepted it.
+    request: Option<(u64, Instant)>,
 }
 
 impl Watch {
+    /// Call before a request, which must not be repeated while it is being made. Returns how many
+    /// threads have begun.
+    fn forget_request(&self) -> u64 {
+        self.state.lock().request = None;
+        self.threads.counts().created
+    }
+
     /// Returns whether the watch has to be started.
-    fn note_request(&self) -> bool {
-        let request = (Instant::now(), self.threads.counts().created);
-        self.request.lock().replace(request).is_none()
+    fn note_request(&self, begun: u64) -> bool {
+        let mut state = self.state.lock();
+        state.request = state.request.max(Some((begun, Instant::now())));
+        !mem::replace(&mut state.is_running, true)
     }
 
     async fn run(self: Arc<Self>, pool: Weak<Pool>) {
         loop {
             tokio::time::sleep(RETRY).await;
             let Some(pool) = pool.upgrade() else { return };
-            let (mut crew, mut request) = (pool.crew.lock(), self.request.lock());
-            request.take_if(|_| !crew.starting);
-            let Some((asked, begun)) = *request else {
+            let (mut crew, mut state) = (pool.crew.lock(), self.state.lock());
+            state.is_running = crew.starting;
+            if !state.is_running {
                 return;
+            }
+            let is_overdue = |(begun, asked): (u64, Instant)| {
+                asked.elapsed() >= RETRY && begun == self.threads.counts().created
             };
-            drop(request);
-            if asked.elapsed() >= RETRY && begun == self.threads.counts().created {
+            if state.request.is_some_and(is_overdue) {
+                drop(state);
                 crew.starting = false;
                 pool.settle(crew);
             }
