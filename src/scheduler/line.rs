@@ -56,21 +56,30 @@ impl Line {
     /// Makes `task` one of those that disposing the worker cancels.
     pub(super) fn adopt(&self, task: &Disposable) {
         let mut state = self.state.lock();
-        let mut tasks = vec![task.clone()];
-        if state.tasks.len() >= state.prune_at {
-            tasks.splice(..0, mem::take(&mut state.tasks));
-            // Outside the lock, since looking at a task may drop it, and with it users' captures.
-            drop(state);
-            tasks.retain(|task| !task.is_disposed());
-            self.sweep();
-            state = self.state.lock();
-            state.prune_at = 2 * tasks.len() + 16;
-        }
         if state.disposed {
             drop(state);
-            return tasks.iter().rev().for_each(Disposable::dispose);
+            return task.dispose();
         }
+        state.tasks.push(task.clone());
+        if state.tasks.len() > state.prune_at {
+            let tasks = mem::take(&mut state.tasks);
+            drop(state);
+            self.prune(tasks);
+        }
+    }
+
+    /// Puts back the unfinished `tasks`. They are looked at outside the lock, since that may drop
+    /// one, and with it users' captures.
+    fn prune(&self, mut tasks: Vec<Disposable>) {
+        tasks.retain(|task| !task.is_disposed());
+        self.sweep();
+        let mut state = self.state.lock();
+        state.prune_at = 2 * tasks.len() + 16;
         state.tasks.append(&mut tasks);
+        if state.disposed {
+            drop(state);
+            self.dispose();
+        }
     }
 
     pub(super) fn push(self: &Arc<Self>, job: Job) {

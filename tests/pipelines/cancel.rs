@@ -45,16 +45,22 @@ fn behind_each_operator(job: Mono<i32>, other: &Scheduler) -> Vec<Flux<i32>> {
     ]
 }
 
+/// Each run of the job hands out its token, and then blocks until that is cancelled.
+fn job_that_waits_for_its_token() -> (Mono<i32>, mpsc::UnboundedReceiver<CancellationToken>) {
+    let (sender, tokens) = mpsc::unbounded_channel();
+    let job = Mono::from_cancellable(move |token: CancellationToken| {
+        sender.send(token.clone()).unwrap();
+        futures::executor::block_on(token.cancelled());
+        ok(0)
+    });
+    (job.boxed(), tokens)
+}
+
 /// A job waits for nothing but its token, and the caller goes away.
 #[test]
 fn a_running_job_sees_its_token_cancelled() {
     each_pool(async |pool| {
-        let (sender, mut tokens) = mpsc::unbounded_channel();
-        let job = Mono::from_cancellable(move |token: CancellationToken| {
-            sender.send(token.clone()).unwrap();
-            futures::executor::block_on(token.cancelled());
-            ok(0)
-        });
+        let (job, mut tokens) = job_that_waits_for_its_token();
         for flux in behind_each_operator(job.subscribe_on(&pool).boxed(), &single("other")) {
             let caller = tokio::spawn(signals(flux));
             let token = tokens.recv().await.unwrap();
@@ -69,12 +75,7 @@ fn a_running_job_sees_its_token_cancelled() {
 #[test]
 fn a_cancel_does_not_wait_for_a_later_stage() {
     each_pool(async |pool| {
-        let (sender, mut tokens) = mpsc::unbounded_channel();
-        let job = Mono::from_cancellable(move |token: CancellationToken| {
-            sender.send(token.clone()).unwrap();
-            futures::executor::block_on(token.cancelled());
-            ok(0)
-        });
+        let (job, mut tokens) = job_that_waits_for_its_token();
         let hop = Flux::just(1).merge_with(job).publish_on(&pool).map(|n| n);
         let mut stream = hop.into_stream();
         assert_eq!(stream.next().await.unwrap().unwrap(), 1);
