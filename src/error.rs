@@ -29,6 +29,14 @@ pub enum ErrorKind {
     RetryExhausted,
     /// A setting is out of range, or a call was made where it cannot work.
     Invalid,
+    /// A value was needed, and the source had none.
+    NoElement,
+    /// At most one value was expected, and a second came.
+    TooManyElements,
+    /// The source ended before the value at the given position.
+    IndexOutOfBounds,
+    /// A bounded queue was full, and its source could not be made to wait.
+    Overflow,
 }
 
 /// The error of every pipeline and scheduler: one pointer wide, and cheap to clone.
@@ -250,6 +258,7 @@ impl From<Error> for io::Error {
             (None, ErrorKind::Rejected) => io::ErrorKind::ResourceBusy,
             (None, ErrorKind::Cancelled) => io::ErrorKind::BrokenPipe,
             (None, ErrorKind::Invalid) => io::ErrorKind::InvalidInput,
+            (None, ErrorKind::NoElement) => io::ErrorKind::NotFound,
             (None, _) => io::ErrorKind::Other,
         };
         Self::new(kind, error)

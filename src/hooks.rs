@@ -105,6 +105,14 @@ mod undelivered {
         pub(crate) fn take(&mut self) -> Option<Error> {
             self.0.take()
         }
+
+        /// Keeps `error` if it is the first. There is one ending, so a later one is reported.
+        pub(crate) fn add(&mut self, error: Error) {
+            match self.0 {
+                Some(_) => super::error_dropped(error),
+                None => self.0 = Some(error),
+            }
+        }
     }
 
     impl Drop for Undelivered {
@@ -138,9 +146,14 @@ fn report(hook: &ErrorHook, what: &str, error: Error) {
 fn log(what: &str, error: &Error) {
     // Quoted, so that a line break in the text cannot forge a log line.
     let (kind, text) = (error.kind(), error.to_string());
-    if tracing::dispatcher::get_default(|dispatch| dispatch.is::<NoSubscriber>()) {
+    if lacks_subscriber() {
         let _ = catch(|| eprintln!("tokio-flux: {what}: {kind:?} {text:?}"));
     } else {
         tracing::error!(?kind, error = ?text, "{what}");
     }
+}
+
+/// Whether a `tracing` event would go unseen.
+pub(crate) fn lacks_subscriber() -> bool {
+    tracing::dispatcher::get_default(|dispatch| dispatch.is::<NoSubscriber>())
 }

@@ -9,7 +9,7 @@ use super::Ambient;
 /// A future or stream that is polled and dropped under an [`Ambient`].
 #[pin_project(PinnedDrop)]
 #[derive(Debug)]
-pub struct Scoped<I> {
+pub(crate) struct Scoped<I> {
     /// `None` only while it is being dropped.
     #[pin]
     inner: Option<I>,

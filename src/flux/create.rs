@@ -1,3 +1,4 @@
+use std::iter;
 use std::marker::PhantomData;
 use std::panic::Location;
 
@@ -5,13 +6,20 @@ use futures::Stream;
 use num_traits::{PrimInt, WrappingAdd};
 
 use super::Flux;
-use crate::operator::call::{Identity, Thunk};
+use crate::operator::call::{Fallible, Identity, Thunk};
 use crate::operator::create::{
-    BlockingProducer, Defer, Empty, Fail, FromIter, FromStream, Just, Never, Range,
+    BlockingProducer, Callable, Defer, Empty, Fail, FromIter, FromStream, Generator, Just, Never,
+    Range, create,
 };
 use crate::operator::transform::{Apply, Unwrapped};
-use crate::stage::{Pipeline, Source};
-use crate::{BoxError, Emitter, Error};
+use crate::stage::{Composed, Count, Pipeline, Publisher, Source};
+use crate::{BoxError, Emitter, Error, FluxSink, Overflow};
+
+/// How many values `create` queues.
+const CREATE_CAPACITY: usize = 65_536;
+
+/// The recipe of `create`.
+type Created<F, T> = Composed<F, (Count, usize, Overflow), T>;
 
 /// # Sources
 impl<T: Send + 'static> Flux<T> {
@@ -161,6 +169,7 @@ impl<T: Send + 'static> Flux<T> {
     /// assert_eq!(Flux::from_stream(stream).collect_list().await?, [1, 2]);
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "fromStream")]
     pub fn from_stream<S>(stream: S) -> Flux<T, FromStream<S>>
     where
         S: Stream<Item = T> + Send + 'static,
@@ -222,5 +231,174 @@ impl<T: Send + 'static> Flux<T> {
             site,
             item,
         })
+    }
+
+    /// Fails with what `make` returns, which is called at each subscription.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let error = Flux::<u8>::error_with(|| "no rows").count().await.unwrap_err();
+    /// assert_eq!(error.to_string(), "no rows");
+    /// # Ok(()) }
+    /// ```
+    pub fn error_with<F, E>(make: F) -> Flux<T, Composed<F, (), T>>
+    where
+        F: FnOnce() -> E + Send + 'static,
+        E: Into<BoxError> + 'static,
+    {
+        Flux::new(Composed::new(make, (), |make, (), env| {
+            Callable::new(Fallible(Thunk::new(|| Err(make()))), ())
+                .subscribe(env)
+                .erase()
+        }))
+    }
+
+    /// Emits the values of a Flux, a Mono, or an `Option` of either.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Mono};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Flux::from_source(Some(Mono::just(7))).collect_list().await?, [7]);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "from")]
+    pub fn from_source<S: Source<Item = T>>(source: S) -> Flux<T, Composed<S, (), T>> {
+        Flux::new(Composed::new(source, (), |source, (), env| {
+            source.stage(env)
+        }))
+    }
+
+    /// Calls `next` for each value that is asked for, until it returns `None`.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let mut stack = vec![1, 2];
+    /// assert_eq!(Flux::generate(move || stack.pop()).collect_list().await?, [2, 1]);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "from_fn")]
+    pub fn generate<F>(next: F) -> Flux<T, FromIter<iter::FromFn<F>>>
+    where
+        F: FnMut() -> Option<T> + Send + 'static,
+    {
+        Flux::from_iter(iter::from_fn(next))
+    }
+
+    /// As [`generate`](Self::generate), and lends `state` to each call.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let powers = Flux::generate_with(1, |n| Some(std::mem::replace(n, *n * 2)));
+    /// assert_eq!(powers.take(4).collect_list().await?, [1, 2, 4, 8]);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "unfold")]
+    pub fn generate_with<S, F>(state: S, next: F) -> Flux<T, FromIter<Generator<S, F>>>
+    where
+        S: Send + 'static,
+        F: FnMut(&mut S) -> Option<T> + Send + 'static,
+    {
+        Flux::from_iter(Generator { state, next })
+    }
+
+    /// As [`generate_with`](Self::generate_with), and fails at the first `Err`.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let numbers = Flux::try_generate("1 x".split(' '), |words| words.next().map(str::parse::<u8>));
+    /// assert!(numbers.collect_list().await.is_err());
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "try_unfold")]
+    pub fn try_generate<S, F, E>(state: S, next: F) -> Flux<T, Unwrapped<FromIter<Generator<S, F>>>>
+    where
+        S: Send + 'static,
+        F: FnMut(&mut S) -> Option<Result<T, E>> + Send + 'static,
+        E: Into<BoxError> + Send + 'static,
+    {
+        Flux::from_try_iter(Generator { state, next })
+    }
+
+    /// Emits what is pushed into the sink that `register` is given: for APIs that call back.
+    ///
+    /// It is a guard. It queues up to 65,536 values for a slow reader, and then fails with
+    /// `Overflow`. A drop calls the sink's [`on_cancel`](FluxSink::on_cancel) callbacks. For a
+    /// producer that can block, use [`blocking`](Self::blocking).
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let events = Flux::create(|sink| {
+    ///     std::thread::spawn(move || {
+    ///         (1..=3).for_each(|n| sink.next(n));
+    ///         sink.complete();
+    ///     });
+    /// });
+    /// assert_eq!(events.collect_list().await?, [1, 2, 3]);
+    /// # Ok(()) }
+    /// ```
+    pub fn create<F>(register: F) -> Flux<T, Created<F, T>>
+    where
+        F: FnOnce(FluxSink<T>) + Send + 'static,
+    {
+        Self::create_with(CREATE_CAPACITY, Overflow::Error, register)
+    }
+
+    /// As [`create`](Self::create), with a queue of `capacity` and a rule for when it is full.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Overflow};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let latest = Flux::create_with(2, Overflow::DropOldest, |sink| {
+    ///     (1..=5).for_each(|n| sink.next(n));
+    ///     sink.complete();
+    /// });
+    /// assert_eq!(latest.collect_list().await?, [4, 5]);
+    /// # Ok(()) }
+    /// ```
+    pub fn create_with<F>(
+        capacity: usize,
+        overflow: Overflow,
+        register: F,
+    ) -> Flux<T, Created<F, T>>
+    where
+        F: FnOnce(FluxSink<T>) + Send + 'static,
+    {
+        Flux::new(Composed::new(
+            register,
+            (Count::Many, capacity, overflow),
+            create,
+        ))
+    }
+
+    /// The same as [`create`](Self::create), whose sink serves one thread as well as many.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let events = Flux::push(|sink| {
+    ///     sink.next(7);
+    ///     sink.complete();
+    /// });
+    /// assert_eq!(events.collect_list().await?, [7]);
+    /// # Ok(()) }
+    /// ```
+    pub fn push<F>(register: F) -> Flux<T, Created<F, T>>
+    where
+        F: FnOnce(FluxSink<T>) + Send + 'static,
+    {
+        Self::create(register)
     }
 }

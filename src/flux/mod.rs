@@ -1,18 +1,26 @@
 //! [`Flux`], with its operators in one file for each family.
 
-mod batch;
+mod backpressure;
+mod buffer;
 mod combine;
+pub(crate) mod concat;
 mod context;
 mod create;
 mod filter;
 mod flatten;
+pub(crate) mod merge;
 mod peek;
+mod pick;
 mod recover;
 mod reduce;
+mod repeat;
+mod resource;
+mod sample;
 mod subscribe;
 mod threads;
-mod time;
+pub(crate) mod time;
 mod transform;
+mod window;
 
 use std::fmt;
 use std::marker::PhantomPinned;
@@ -22,9 +30,11 @@ use std::task::{Context, Poll};
 use futures::Stream;
 use pin_project::pin_project;
 
-use crate::operator::step::{Step, Stepped};
+use crate::operator::step::{Flow, Step, Stepped};
+use crate::operator::transform::{Converted, Passive};
 use crate::stage::{
-    Boxed, BoxedOnce, Closed, Count, Env, Pipeline, Publisher, Repeatable, Source, Stage,
+    Boxed, BoxedOnce, Closed, Composed, Count, Env, Late, Pipeline, Publisher, Repeatable, Source,
+    Stage, Subscribe, Unsubscribed,
 };
 use crate::{Error, Mono};
 
@@ -52,7 +62,9 @@ use crate::{Error, Mono};
 /// # Ok(()) }
 /// ```
 ///
-/// An operator that is given a setting out of range, such as `buffer(0)`, makes the whole Flux fail
+/// Unless its own description says otherwise, an operator is not a [guard](crate#where-code-runs)
+/// and holds no values, an error passes it by, and a drop cancels everything that it has subscribed
+/// to. An operator that is given a setting out of range, such as `buffer(0)`, makes the whole Flux fail
 /// with `Invalid` before anything runs.
 #[pin_project]
 #[must_use = "a Flux does nothing until it is polled or subscribed to"]
@@ -89,7 +101,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     #[inline]
-    fn new(publisher: P) -> Self {
+    pub(crate) fn new(publisher: P) -> Self {
         Self::from_pipeline(Pipeline::new(Ok(publisher)))
     }
 
@@ -103,15 +115,70 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         Flux::from_pipeline(self.pipeline.lift(wrap))
     }
 
+    /// Adds an operator that is written as a function.
     #[inline]
-    fn step<O: Step<T>>(self, step: O) -> Flux<O::Output, Stepped<P, O>> {
+    pub(crate) fn compose<A, U>(
+        self,
+        arguments: A,
+        operator: Subscribe<P, A, U>,
+    ) -> Flux<U, Composed<P, A, U>>
+    where
+        A: Send + 'static,
+        U: Send + 'static,
+    {
+        self.try_compose(Ok(arguments), operator)
+    }
+
+    #[inline]
+    fn try_compose<A, U>(
+        self,
+        arguments: Result<A, Error>,
+        operator: Subscribe<P, A, U>,
+    ) -> Flux<U, Composed<P, A, U>>
+    where
+        A: Send + 'static,
+        U: Send + 'static,
+    {
+        self.try_lift(|upstream| Ok(Composed::new(upstream, arguments?, operator)))
+    }
+
+    /// Adds one that does not subscribe to upstream at once.
+    fn compose_late<A, U>(
+        self,
+        arguments: A,
+        operator: Subscribe<Unsubscribed<P>, A, U>,
+    ) -> Flux<U, Late<P, A, U>>
+    where
+        A: Send + 'static,
+        U: Send + 'static,
+    {
+        let compose = |upstream| Composed::new(upstream, arguments, operator);
+        Flux::from_pipeline(self.pipeline.lift_unsubscribed(compose))
+    }
+
+    #[inline]
+    pub(crate) fn convert<U: Send + 'static>(
+        self,
+        convert: fn(T) -> Flow<U>,
+    ) -> Flux<U, Converted<P, T, U>> {
+        self.step(Passive(convert))
+    }
+
+    #[inline]
+    pub(crate) fn step<O: Step<T>>(self, step: O) -> Flux<O::Output, Stepped<P, O>> {
         self.lift(|upstream| Stepped::new(upstream, step))
     }
 
     /// Adds a step that emits exactly one value.
     #[inline]
     fn reduce_by<O: Step<T>>(self, step: O) -> Mono<O::Output, Stepped<P, O>> {
-        Mono::from_pipeline(self.step(step).pipeline)
+        self.step(step).into_mono()
+    }
+
+    /// For a Flux that has exactly one value, unless it fails.
+    #[inline]
+    pub(crate) fn into_mono(self) -> Mono<T, P> {
+        Mono::from_pipeline(self.pipeline)
     }
 }
 
@@ -133,6 +200,18 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Source for Flux<T, P> {
     #[inline(always)]
     fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {
         self.pipeline.open(env)
+    }
+}
+
+impl<T: Send + 'static> From<BoxedOnce<T>> for FluxOnce<T> {
+    fn from(recipe: BoxedOnce<T>) -> Self {
+        Self::new(recipe)
+    }
+}
+
+impl<T: Send + 'static, P: Publisher<Item = T>> From<Mono<T, P>> for Flux<T, P> {
+    fn from(mono: Mono<T, P>) -> Self {
+        mono.flux()
     }
 }
 

@@ -1,10 +1,18 @@
 use std::pin::Pin;
+use std::time::Duration;
 
-use super::Flux;
-use crate::operator::filter::Last;
+use futures::TryStreamExt;
+use futures::stream::MapErr;
+
+use super::{Flux, FluxOnce};
 use crate::operator::subscribe::{Iter, subscribe};
-use crate::stage::Publisher;
-use crate::{Disposable, Error, Subscriber};
+use crate::operator::transform::Converted;
+use crate::operator::transform::started::{Started, started};
+use crate::stage::{Composed, Publisher};
+use crate::{Disposable, Error, Flow, Mono, Subscriber};
+
+/// The recipe of `started`.
+type Starting<P, T> = Converted<Composed<P, (), Started<T>>, Started<T>, FluxOnce<T>>;
 
 /// # Reading
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
@@ -36,6 +44,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(seen.recv()?.to_string(), "lost");
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
+    #[doc(alias = "subscribeWith")]
     #[track_caller]
     pub fn subscribe_with(self, subscriber: Subscriber<T>) -> Disposable {
         subscribe(self.pipeline, subscriber)
@@ -67,7 +76,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// ```
     #[doc(alias = "blockLast")]
     pub fn block_last(self) -> Result<Option<T>, Error> {
-        self.reduce_by(Last(None)).block()
+        self.last_or_empty().block()
     }
 
     /// Turns the Flux into an iterator that blocks for each value. See [`Mono::block`].
@@ -83,5 +92,83 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     #[doc(alias = "toIterable")]
     pub fn to_iterable(self) -> Iter<T> {
         Iter::new(self.pipeline)
+    }
+
+    /// As [`into_stream`](Self::into_stream), with the error that `f` makes of ours.
+    ///
+    /// ```
+    /// # use tokio_flux::{ErrorKind, Flux};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// use futures::StreamExt;
+    /// let mut stream = Flux::<u8>::error("lost").into_stream_with(|error| error.kind());
+    /// assert_eq!(stream.next().await, Some(Err(ErrorKind::Failed)));
+    /// # Ok(()) }
+    /// ```
+    pub fn into_stream_with<E, F: FnMut(Error) -> E>(self, f: F) -> MapErr<Pin<Box<Self>>, F> {
+        self.into_stream().map_err(f)
+    }
+
+    /// Starts the Flux and waits for its first signal. It fails if that is an error, and otherwise
+    /// gives the whole Flux, still running under the same context.
+    ///
+    /// So a handler can answer with an error status before it commits to a body. It is a guard, and
+    /// holds the first value.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert!(Flux::<u8>::error("busy").started().await.is_err());
+    /// let body = Flux::range(1, 3).started().await?;
+    /// assert_eq!(body.collect_list().await?, [1, 2, 3]);
+    /// # Ok(()) }
+    /// ```
+    pub fn started(self) -> Mono<FluxOnce<T>, Starting<P, T>> {
+        let whole = |started: Started<T>| {
+            started
+                .unless_failed()
+                .map(Flux::new)
+                .map_or_else(Flow::Fail, Flow::Emit)
+        };
+        self.compose((), started).convert(whole).into_mono()
+    }
+
+    /// Blocks this thread for the first value, and cancels the rest. See [`Mono::block`].
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// assert_eq!(Flux::from_iter(7..).block_first()?, Some(7));
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    #[doc(alias = "blockFirst")]
+    pub fn block_first(self) -> Result<Option<T>, Error> {
+        self.first().block()
+    }
+
+    /// As [`block_first`](Self::block_first), and fails with `Timeout` after `limit`.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # fn ms(n: u64) -> Duration { Duration::from_millis(n) }
+    /// # use tokio_flux::{ErrorKind, Flux};
+    /// let error = Flux::<u8>::never().block_first_timeout(ms(1)).unwrap_err();
+    /// assert_eq!(error.kind(), ErrorKind::Timeout);
+    /// ```
+    pub fn block_first_timeout(self, limit: Duration) -> Result<Option<T>, Error> {
+        self.first().block_timeout(limit)
+    }
+
+    /// As [`block_last`](Self::block_last), and fails with `Timeout` after `limit`.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # fn ms(n: u64) -> Duration { Duration::from_millis(n) }
+    /// # use tokio_flux::{ErrorKind, Flux};
+    /// let error = Flux::interval(ms(1)).block_last_timeout(ms(5)).unwrap_err();
+    /// assert_eq!(error.kind(), ErrorKind::Timeout);
+    /// ```
+    pub fn block_last_timeout(self, limit: Duration) -> Result<Option<T>, Error> {
+        self.last_or_empty().block_timeout(limit)
     }
 }

@@ -1,7 +1,8 @@
 use super::Flux;
 use crate::operator::call::{Fallible, Plain, Shared};
-use crate::operator::threads::{MapOn, PublishOn, SubscribeOn, map_on};
-use crate::stage::{Publisher, Target};
+use crate::operator::threads::{MapOn, PublishOn, SubscribeOn, cancel_on, map_on};
+use crate::stage::hop::Prefetch;
+use crate::stage::{Composed, Publisher, Target};
 use crate::{BoxError, Scheduler};
 
 /// # Threads
@@ -48,7 +49,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     pub fn publish_on(mut self, scheduler: impl Into<Scheduler>) -> Flux<T, PublishOn<P>> {
         let target = Target::new(scheduler);
         self.pipeline.note_publish_on(&target);
-        self.lift(|upstream| PublishOn { upstream, target })
+        self.lift(|upstream| PublishOn {
+            upstream,
+            target,
+            prefetch: None,
+        })
     }
 
     /// Applies `f` to `concurrency` values at a time on `scheduler`, and emits the results in order.
@@ -103,5 +108,52 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     {
         let target = Target::new(scheduler);
         self.try_lift(|upstream| map_on(upstream, target, concurrency, Fallible(Shared::new(f))))
+    }
+
+    /// As [`publish_on`](Self::publish_on), and lets upstream run about `prefetch` values ahead.
+    ///
+    /// It sizes hops as [`limit_rate`](Self::limit_rate) does.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, schedulers};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let pages = Flux::from_iter(1..=3).publish_on_with(schedulers::parallel(), 4).map(|n| n * 10);
+    /// assert_eq!(pages.collect_list().await?, [10, 20, 30]);
+    /// # Ok(()) }
+    /// ```
+    #[track_caller]
+    pub fn publish_on_with(
+        mut self,
+        scheduler: impl Into<Scheduler>,
+        prefetch: usize,
+    ) -> Flux<T, PublishOn<P>> {
+        let target = Target::new(scheduler);
+        self.pipeline.note_publish_on(&target);
+        self.try_lift(|upstream| {
+            Ok(PublishOn {
+                upstream,
+                target,
+                prefetch: Some(Prefetch::new(prefetch)?),
+            })
+        })
+    }
+
+    /// Drops upstream on `scheduler` when the reader leaves, for a `Drop` that blocks.
+    ///
+    /// If `scheduler` refuses the job, the reader drops it. A stage that has run on a scheduler is
+    /// dropped there in any case. It is a guard, but what follows stays where it was placed.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, schedulers};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// let note = move || sender.send(std::thread::current().name().unwrap().to_owned()).unwrap();
+    /// Flux::<u8>::never().do_on_cancel(note).cancel_on(schedulers::single()).subscribe(drop).dispose();
+    /// assert_eq!(seen.recv()?, "single-1");
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    #[doc(alias = "cancelOn")]
+    pub fn cancel_on(self, scheduler: impl Into<Scheduler>) -> Flux<T, Composed<P, Scheduler, T>> {
+        self.compose(scheduler.into(), cancel_on)
     }
 }

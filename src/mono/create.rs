@@ -5,10 +5,10 @@ use tokio_util::sync::CancellationToken;
 
 use super::Mono;
 use crate::operator::call::{Fallible, Identity, Once, Plain, Thunk};
-use crate::operator::create::{Blocking, Callable, Cancellable, Defer, Fail, Just, Never};
+use crate::operator::create::{Blocking, Callable, Cancellable, Defer, Fail, Just, Never, create};
 use crate::operator::transform::{Apply, MapAsync, Unwrapped};
-use crate::stage::Publisher;
-use crate::{BoxError, Error};
+use crate::stage::{Composed, Count, Publisher};
+use crate::{BoxError, Error, Flux, MonoSink, Overflow};
 
 /// The recipe that awaits the fallible future which `C` makes from an `A`.
 type Awaited<A, C> = Unwrapped<MapAsync<Just<A>, C>>;
@@ -199,5 +199,67 @@ impl<T: Send + 'static> Mono<T> {
         E: Into<BoxError> + 'static,
     {
         Mono::new(Cancellable(Fallible(Once::new(f)), Location::caller()))
+    }
+
+    /// Fails with what `make` returns, which is called at each subscription.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Mono::<u8>::error_with(|| "no row").await.unwrap_err().to_string(), "no row");
+    /// # Ok(()) }
+    /// ```
+    pub fn error_with<F, E>(make: F) -> Mono<T, Composed<F, (), T>>
+    where
+        F: FnOnce() -> E + Send + 'static,
+        E: Into<BoxError> + 'static,
+    {
+        Flux::error_with(make).into_mono()
+    }
+
+    /// Gives what is sent to the sink that `register` is given: for APIs that call back.
+    ///
+    /// It is a guard. A drop calls the sink's [`on_cancel`](MonoSink::on_cancel) callbacks.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let reply = Mono::create(|sink| drop(std::thread::spawn(move || sink.success(7))));
+    /// assert_eq!(reply.await?, 7);
+    /// # Ok(()) }
+    /// ```
+    pub fn create<F>(register: F) -> Mono<T, Composed<F, (), T>>
+    where
+        F: FnOnce(MonoSink<T>) + Send + 'static,
+    {
+        Mono::new(Composed::new(register, (), |register, (), env| {
+            create(
+                |sink| register(MonoSink(sink)),
+                (Count::One, 1, Overflow::DropLatest),
+                env,
+            )
+        }))
+    }
+}
+
+impl Mono<()> {
+    /// As [`from_supplier`](Self::from_supplier), for an `f` that has only an effect.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// Mono::from_runnable(move || sender.send("ran").unwrap()).await?;
+    /// assert_eq!(seen.recv()?, "ran");
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "fromRunnable")]
+    pub fn from_runnable<F: FnOnce() + Send + 'static>(
+        f: F,
+    ) -> Mono<(), Callable<Plain<Thunk<F>>>> {
+        Self::from_supplier(f)
     }
 }

@@ -1,8 +1,10 @@
 use super::Mono;
 use crate::Flux;
 use crate::operator::call::Once;
-use crate::operator::flatten::{FlatMap, Mode};
-use crate::stage::{Publisher, Source};
+use crate::operator::flatten::expand::Order;
+use crate::operator::flatten::{FlatMap, Mode, Spread};
+use crate::operator::transform::Map;
+use crate::stage::{Composed, Publisher, Source};
 
 /// # Flattening
 ///
@@ -47,5 +49,60 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     {
         self.try_lift(|upstream| FlatMap::new(upstream, Mode::Concat, Once::new(f)))
             .flux()
+    }
+
+    /// Emits the items of the collection or iterator that `f` makes from the value.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Mono::just("ab").flat_map_iterable(str::chars).collect_list().await?, ['a', 'b']);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "flatMapIterable")]
+    pub fn flat_map_iterable<F, I>(self, f: F) -> Flux<I::Item, Spread<Map<P, Once<F>>>>
+    where
+        F: FnOnce(T) -> I + Send + 'static,
+        I: IntoIterator<Item: Send + 'static, IntoIter: Send + 'static> + Send + 'static,
+    {
+        self.map(f).lift(Spread).flux()
+    }
+
+    /// Emits the value and its descendants, level by level, as [`Flux::expand`] does.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let pages = Mono::just(1).expand(|&page| (page < 3).then(|| Mono::just(page + 1)));
+    /// assert_eq!(pages.collect_list().await?, [1, 2, 3]);
+    /// # Ok(()) }
+    /// ```
+    pub fn expand<F, S>(self, children: F) -> Flux<T, Composed<P, (Order, F), T>>
+    where
+        F: FnMut(&T) -> S + Send + 'static,
+        S: Source<Item = T>,
+    {
+        self.flux().expand(children)
+    }
+
+    /// Emits the value and its descendants, branch by branch, as [`Flux::expand_deep`] does.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Mono};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let tree = Mono::just(1).expand_deep(|&n| Flux::range(n * 2, 2).filter(|&n| n < 5));
+    /// assert_eq!(tree.collect_list().await?, [1, 2, 4, 3]);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "expandDeep")]
+    pub fn expand_deep<F, S>(self, children: F) -> Flux<T, Composed<P, (Order, F), T>>
+    where
+        F: FnMut(&T) -> S + Send + 'static,
+        S: Source<Item = T>,
+    {
+        self.flux().expand_deep(children)
     }
 }

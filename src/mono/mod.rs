@@ -1,12 +1,16 @@
 //! [`Mono`], with its operators in one file for each family.
 
 mod combine;
+mod concat;
 mod context;
 mod create;
+mod filter;
 mod flatten;
 mod optional;
 mod peek;
 mod recover;
+mod repeat;
+mod resource;
 mod subscribe;
 mod threads;
 mod time;
@@ -20,9 +24,11 @@ use std::task::{Context, Poll};
 use pin_project::pin_project;
 
 use crate::Error;
-use crate::operator::step::{Step, Stepped};
+use crate::operator::step::{Flow, Step, Stepped};
+use crate::operator::transform::{Converted, Passive};
 use crate::stage::{
-    Boxed, BoxedOnce, Closed, Count, Env, Next, Pipeline, Publisher, Repeatable, Source, Stage,
+    Boxed, BoxedOnce, Closed, Composed, Count, Env, Late, Next, Pipeline, Publisher, Repeatable,
+    Source, Stage, Subscribe, Unsubscribed,
 };
 
 /// One value or one error. It is a [`Future`] of a `Result`.
@@ -47,6 +53,9 @@ use crate::stage::{
 /// assert!(manifest().await?.contains("[package]"));
 /// # Ok(()) }
 /// ```
+///
+/// Unless its own description says otherwise, an operator is not a [guard](crate#where-code-runs),
+/// an error passes it by, and a drop cancels everything that it has subscribed to.
 #[pin_project]
 #[must_use = "a Mono does nothing until it is awaited or subscribed to"]
 pub struct Mono<T, P = Boxed<T>> {
@@ -82,7 +91,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     }
 
     #[inline]
-    fn new(publisher: P) -> Self {
+    pub(crate) fn new(publisher: P) -> Self {
         Self::from_pipeline(Pipeline::new(Ok(publisher)))
     }
 
@@ -96,8 +105,53 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         Mono::from_pipeline(self.pipeline.lift(wrap))
     }
 
+    /// Adds an operator that is written as a function.
     #[inline]
-    fn step<O: Step<T>>(self, step: O) -> Mono<O::Output, Stepped<P, O>> {
+    fn compose<A, U>(self, arguments: A, operator: Subscribe<P, A, U>) -> Mono<U, Composed<P, A, U>>
+    where
+        A: Send + 'static,
+        U: Send + 'static,
+    {
+        self.try_compose(Ok(arguments), operator)
+    }
+
+    #[inline]
+    fn try_compose<A, U>(
+        self,
+        arguments: Result<A, Error>,
+        operator: Subscribe<P, A, U>,
+    ) -> Mono<U, Composed<P, A, U>>
+    where
+        A: Send + 'static,
+        U: Send + 'static,
+    {
+        self.try_lift(|upstream| Ok(Composed::new(upstream, arguments?, operator)))
+    }
+
+    /// Adds one that does not subscribe to upstream at once.
+    fn compose_late<A, U>(
+        self,
+        arguments: A,
+        operator: Subscribe<Unsubscribed<P>, A, U>,
+    ) -> Mono<U, Late<P, A, U>>
+    where
+        A: Send + 'static,
+        U: Send + 'static,
+    {
+        let compose = |upstream| Composed::new(upstream, arguments, operator);
+        Mono::from_pipeline(self.pipeline.lift_unsubscribed(compose))
+    }
+
+    #[inline]
+    pub(crate) fn convert<U: Send + 'static>(
+        self,
+        convert: fn(T) -> Flow<U>,
+    ) -> Mono<U, Converted<P, T, U>> {
+        self.step(Passive(convert))
+    }
+
+    #[inline]
+    pub(crate) fn step<O: Step<T>>(self, step: O) -> Mono<O::Output, Stepped<P, O>> {
         self.lift(|upstream| Stepped::new(upstream, step))
     }
 }

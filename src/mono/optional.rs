@@ -1,13 +1,18 @@
 use super::Mono;
-use crate::Flux;
 use crate::operator::call::Once;
 use crate::operator::create::{Empty, Just};
-use crate::operator::filter::{Filter, First};
+use crate::operator::filter::{First, Ignore};
 use crate::operator::flatten::{FlatMap, Mode};
-use crate::operator::optional::{FlatMapSome, MapSome, OrSwitch, OrValue};
+use crate::operator::optional::{
+    FlatMapSome, MapSome, OrSwitch, OrValue, Required, required, some,
+};
 use crate::operator::step::Stepped;
-use crate::operator::transform::{Apply, Map};
-use crate::stage::Publisher;
+use crate::operator::transform::{Apply, Converted, Map};
+use crate::stage::{Composed, Publisher, Source};
+use crate::{Flow, Flux};
+
+/// The recipe that drops every value of `P`, and then gives `None`.
+pub(super) type Ignored<P, T> = Stepped<Stepped<P, Ignore<T>>, First>;
 
 /// # Sources that may be empty
 impl<T: Send + 'static> Mono<Option<T>> {
@@ -37,28 +42,39 @@ impl<T: Send + 'static> Mono<Option<T>> {
     pub fn just_or_empty(value: Option<T>) -> Mono<Option<T>, Just<Option<T>>> {
         Mono::just(value)
     }
-}
 
-/// # Filtering
-impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
-    /// Gives the value if `predicate` accepts it, and otherwise `None`.
+    /// Gives the first value of a Flux or a Mono, if it has one, and cancels the rest.
     ///
     /// ```
-    /// # use tokio_flux::Mono;
+    /// # use tokio_flux::{Flux, Mono};
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
-    /// assert_eq!(Mono::just(7).filter(|n| n % 2 == 0).await?, None);
+    /// assert_eq!(Mono::from_source(Flux::from_iter(7..)).await?, Some(7));
     /// # Ok(()) }
     /// ```
-    pub fn filter<F>(self, predicate: F) -> Mono<Option<T>, Filtered<P, F>>
-    where
-        F: FnOnce(&T) -> bool + Send + 'static,
-    {
-        self.step(Filter(Once::new(predicate))).step(First)
+    #[doc(alias = "from")]
+    pub fn from_source<S: Source<Item = T>>(
+        source: S,
+    ) -> Mono<Option<T>, Stepped<Composed<S, (), T>, First>> {
+        Flux::from_source(source).first()
+    }
+
+    /// Drops every value of `source`, and gives `None` when it completes.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Mono};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Mono::ignore_elements(Flux::range(1, 3)).await?, None);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "ignoreElements")]
+    pub fn ignore_elements<S: Source<Item = T>>(
+        source: S,
+    ) -> Mono<Option<T>, Ignored<Composed<S, (), T>, T>> {
+        Flux::from_source(source).ignore_elements().first()
     }
 }
-
-type Filtered<P, F> = Stepped<Stepped<P, Filter<Once<F>>>, First>;
 
 /// # When it may be empty
 impl<T: Send + 'static, P: Publisher<Item = Option<T>>> Mono<Option<T>, P> {
@@ -128,5 +144,60 @@ impl<T: Send + 'static, P: Publisher<Item = Option<T>>> Mono<Option<T>, P> {
         let make_inner = MapSome(Once::new(f));
         self.try_lift(|upstream| FlatMap::new(upstream, Mode::Concat, make_inner))
             .step(First)
+    }
+
+    /// Gives the value, and fails with `NoElement` in place of `None`.
+    ///
+    /// ```
+    /// # use tokio_flux::{ErrorKind, Mono};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Mono::<Option<u8>>::empty().single().await.unwrap_err().kind(), ErrorKind::NoElement);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "ok_or")]
+    pub fn single(self) -> Mono<T, Required<P, T>> {
+        self.convert(required)
+    }
+
+    /// Changes nothing, since the value is an `Option` already.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Mono::<Option<u8>>::empty().single_optional().await?, None);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "singleOptional")]
+    pub fn single_optional(self) -> Self {
+        self
+    }
+
+    /// Says whether there is a value.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert!(Mono::just(Some(7)).has_element().await?);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "hasElement")]
+    pub fn has_element(self) -> Mono<bool, Converted<P, Option<T>, bool>> {
+        self.convert(|value| Flow::Emit(value.is_some()))
+    }
+
+    /// Turns the Mono into a Flux of its value, or of none.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Mono::<Option<u8>>::empty().flux_some().count().await?, 0);
+    /// # Ok(()) }
+    /// ```
+    pub fn flux_some(self) -> Flux<T, Required<P, T>> {
+        self.flux().convert(some)
     }
 }

@@ -1,6 +1,11 @@
+use std::time::Duration;
+
+use futures::TryFutureExt;
+use futures::future::MapErr;
+
 use super::{Mono, outcome};
 use crate::operator::call::{Call, Once};
-use crate::operator::subscribe::{block, subscribe};
+use crate::operator::subscribe::{Spawned, block, spawn, subscribe};
 use crate::stage::Publisher;
 use crate::{Disposable, Error, Subscriber};
 
@@ -35,6 +40,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(seen.recv()?.to_string(), "lost");
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
+    #[doc(alias = "subscribeWith")]
     #[track_caller]
     pub fn subscribe_with(self, subscriber: Subscriber<T>) -> Disposable {
         subscribe(self.pipeline, subscriber)
@@ -54,5 +60,52 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// ```
     pub fn block(self) -> Result<T, Error> {
         outcome(block(self.pipeline))
+    }
+
+    /// As [`block`](Self::block), and fails with `Timeout` after `limit`.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # fn ms(n: u64) -> Duration { Duration::from_millis(n) }
+    /// # use tokio_flux::{ErrorKind, Mono};
+    /// assert_eq!(Mono::<u8>::never().block_timeout(ms(1)).unwrap_err().kind(), ErrorKind::Timeout);
+    /// ```
+    pub fn block_timeout(self, limit: Duration) -> Result<T, Error> {
+        self.timeout(limit).block()
+    }
+
+    /// Starts the Mono now, in a task at home, and gives one that waits for its outcome.
+    ///
+    /// Dropping that cancels nothing, so a write can outlive its caller. An error that nobody waits
+    /// for goes to [`on_error_dropped`](crate::hooks::on_error_dropped).
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread", start_paused = true)]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let (sender, saved) = tokio::sync::oneshot::channel();
+    /// drop(Mono::delay(secs(1)).map(|()| sender.send("order")).spawn());
+    /// assert_eq!(saved.await?, "order");
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias("detach", "toFuture"))]
+    pub fn spawn(self) -> Mono<T, Spawned<T>> {
+        Mono::new(spawn(self.pipeline))
+    }
+
+    /// Turns the Mono into a future with the error that `f` makes of ours.
+    ///
+    /// ```
+    /// # use tokio_flux::{ErrorKind, Mono};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let reply = Mono::<u8>::error("lost").into_future_with(|error| error.kind());
+    /// assert_eq!(reply.await, Err(ErrorKind::Failed));
+    /// # Ok(()) }
+    /// ```
+    pub fn into_future_with<E, F: FnOnce(Error) -> E>(self, f: F) -> MapErr<Self, F> {
+        self.map_err(f)
     }
 }

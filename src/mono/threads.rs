@@ -1,7 +1,7 @@
 use super::Mono;
 use crate::Scheduler;
-use crate::operator::threads::{PublishOn, SubscribeOn};
-use crate::stage::{Publisher, Target};
+use crate::operator::threads::{PublishOn, SubscribeOn, cancel_on};
+use crate::stage::{Composed, Publisher, Target};
 
 /// # Threads
 ///
@@ -45,6 +45,28 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     pub fn publish_on(mut self, scheduler: impl Into<Scheduler>) -> Mono<T, PublishOn<P>> {
         let target = Target::new(scheduler);
         self.pipeline.note_publish_on(&target);
-        self.lift(|upstream| PublishOn { upstream, target })
+        self.lift(|upstream| PublishOn {
+            upstream,
+            target,
+            prefetch: None,
+        })
+    }
+
+    /// Drops upstream on `scheduler` when the reader leaves, for a `Drop` that blocks.
+    ///
+    /// If `scheduler` refuses the job, the reader drops it. A stage that has run on a scheduler is
+    /// dropped there in any case. It is a guard, but what follows stays where it was placed.
+    ///
+    /// ```
+    /// # use tokio_flux::{Mono, schedulers};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// let note = move || sender.send(std::thread::current().name().unwrap().to_owned()).unwrap();
+    /// Mono::<u8>::never().do_on_cancel(note).cancel_on(schedulers::single()).subscribe(drop).dispose();
+    /// assert_eq!(seen.recv()?, "single-1");
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    #[doc(alias = "cancelOn")]
+    pub fn cancel_on(self, scheduler: impl Into<Scheduler>) -> Mono<T, Composed<P, Scheduler, T>> {
+        self.compose(scheduler.into(), cancel_on)
     }
 }

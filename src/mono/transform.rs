@@ -1,8 +1,12 @@
 use super::Mono;
 use crate::operator::call::{Identity, Once};
-use crate::operator::transform::{Apply, Map, MapAsync, TryMap, Unwrapped};
-use crate::stage::Publisher;
-use crate::{BoxError, Flux};
+use crate::operator::filter::First;
+use crate::operator::step::Stepped;
+use crate::operator::transform::{
+    Apply, Converted, Map, MapAsync, TryMap, Unwrapped, deferred, signal,
+};
+use crate::stage::{Composed, Count, Late, Publisher};
+use crate::{BoxError, Flux, Signal};
 
 /// # Transforming
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
@@ -95,4 +99,111 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     pub fn flux(self) -> Flux<T, P> {
         Flux::from_pipeline(self.pipeline)
     }
+
+    /// The same as [`map`](Self::map), for an `f` that may give `None`.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Mono::just("x").map_not_null(|text| text.parse::<u8>().ok()).await?, None);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "mapNotNull")]
+    pub fn map_not_null<U, F>(self, f: F) -> Mono<Option<U>, Map<P, Once<F>>>
+    where
+        F: FnOnce(T) -> Option<U> + Send + 'static,
+        U: Send + 'static,
+    {
+        self.map(f)
+    }
+
+    /// Gives the value or the error as a [`Signal`]. For a `Result`, use [`attempt`](Self::attempt).
+    ///
+    /// It is a guard, but what follows stays where it was placed.
+    ///
+    /// ```
+    /// # use tokio_flux::{Mono, Signal};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert!(matches!(Mono::just(7).materialize().await?, Signal::Next(7)));
+    /// # Ok(()) }
+    /// ```
+    pub fn materialize(self) -> Mono<Signal<T>, Composed<P, Count, Signal<T>>> {
+        self.compose(Count::One, signal::materialize)
+    }
+
+    /// Hands the Mono to `f`, so that a function of your own reads as part of the chain.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Mono::just(7).pipe(tokio::spawn).await??, 7);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "as")]
+    pub fn pipe<R>(self, f: impl FnOnce(Self) -> R) -> R {
+        f(self)
+    }
+
+    /// Adds the operators that `f` does, now.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// fn patient(call: Mono<u32>) -> Mono<u32> {
+    ///     call.retry(3).boxed()
+    /// }
+    /// assert_eq!(Mono::just(7).boxed().transform(patient).await?, 7);
+    /// # Ok(()) }
+    /// ```
+    pub fn transform<U, Q>(self, f: impl FnOnce(Self) -> Mono<U, Q>) -> Mono<U, Q> {
+        f(self)
+    }
+
+    /// Adds the operators that `f` does, at each subscription. `f` must not block.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
+    /// # use tokio_flux::Mono;
+    /// # #[tokio::main(flavor = "current_thread", start_paused = true)]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let timed = Mono::delay(secs(1)).transform_deferred(|call| {
+    ///     let start = tokio::time::Instant::now();
+    ///     call.map(move |()| start.elapsed())
+    /// });
+    /// assert_eq!(timed.repeat(1).collect_list().await?, [secs(1), secs(1)]);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias = "transformDeferred")]
+    pub fn transform_deferred<U, F, Q>(self, f: F) -> Mono<U, Late<P, F, U>>
+    where
+        F: FnOnce(Self) -> Mono<U, Q> + Send + 'static,
+        Q: Publisher<Item = U>,
+        U: Send + 'static,
+    {
+        self.compose_late(f, |upstream, f, env| {
+            deferred::transform_deferred(upstream, |upstream| f(Mono::new(upstream)), env)
+        })
+    }
 }
+
+impl<T: Send + 'static, P: Publisher<Item = Signal<T>>> Mono<Signal<T>, P> {
+    /// Turns a signal back into a value, an error, or `None` for completion.
+    ///
+    /// ```
+    /// # use tokio_flux::{Mono, Signal};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// assert_eq!(Mono::just(Signal::Next(7)).dematerialize().await?, Some(7));
+    /// # Ok(()) }
+    /// ```
+    pub fn dematerialize(self) -> Mono<Option<T>, Dematerialized<P, T>> {
+        self.flux().dematerialize().first()
+    }
+}
+
+type Dematerialized<P, T> = Stepped<Converted<P, Signal<T>, T>, First>;

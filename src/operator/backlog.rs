@@ -5,7 +5,20 @@ use crate::hooks;
 
 /// A queue of users' values. They are dropped one by one, since two panics in one drop would abort.
 #[derive(Debug)]
-pub(super) struct Backlog<T>(VecDeque<T>);
+pub struct Backlog<T>(VecDeque<T>);
+
+impl<T> Backlog<T> {
+    /// Adds `value`, and gives back the oldest if there would be more than `limit`.
+    #[inline]
+    pub(super) fn push_within(&mut self, value: T, limit: usize) -> Option<T> {
+        self.0.push_back(value);
+        if self.0.len() > limit {
+            self.0.pop_front()
+        } else {
+            None
+        }
+    }
+}
 
 impl<T> Default for Backlog<T> {
     fn default() -> Self {
@@ -24,6 +37,14 @@ impl<T> Deref for Backlog<T> {
 impl<T> DerefMut for Backlog<T> {
     fn deref_mut(&mut self) -> &mut VecDeque<T> {
         &mut self.0
+    }
+}
+
+impl<T> Iterator for Backlog<T> {
+    type Item = T;
+
+    fn next(&mut self) -> Option<T> {
+        self.0.pop_front()
     }
 }
 

@@ -103,6 +103,39 @@ impl<A> Call<A> for Identity {
     }
 }
 
+/// The closure that returns a value that it was given beforehand, once.
+#[derive(Clone, Debug)]
+pub struct Constant<T>(Once<T>);
+
+impl<T> Constant<T> {
+    #[inline]
+    pub(crate) fn new(value: T) -> Self {
+        Self(Once::new(value))
+    }
+}
+
+impl<T: Send + 'static> Call<()> for Constant<T> {
+    type Output = T;
+
+    #[inline]
+    fn call(&mut self, (): ()) -> T {
+        self.0.take()
+    }
+}
+
+/// The opposite of a predicate.
+#[derive(Clone, Debug)]
+pub struct Not<C>(pub(crate) C);
+
+impl<A, C: Call<A, Output = bool>> Call<A> for Not<C> {
+    type Output = bool;
+
+    #[inline]
+    fn call(&mut self, argument: A) -> bool {
+        !self.0.call(argument)
+    }
+}
+
 /// A closure whose result is a value or an [`Error`].
 pub trait TryCall<A>: Send + 'static {
     type Value: Send + 'static;

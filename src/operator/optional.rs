@@ -5,10 +5,15 @@ use super::create::Just;
 use super::filter::First;
 use super::flatten::FlatMap;
 use super::step::{Flow, Step, Stepped};
+use super::transform::Converted;
 use crate::stage::{Closed, Count, Env, Publisher, Source, Stage};
+use crate::{Error, ErrorKind};
 
 /// The recipe of `flat_map_some`: `None` makes an inner with no values.
 pub(crate) type FlatMapSome<P, C> = Stepped<FlatMap<P, MapSome<C>>, First>;
+
+/// The recipe that takes the value out of the `Option` that `P` gives.
+pub(crate) type Required<P, T> = Converted<P, Option<T>, T>;
 
 /// The closure of `map_some`.
 #[derive(Clone, Debug)]
@@ -32,18 +37,28 @@ impl<S: Source> Source for Option<S> {
     }
 }
 
-/// The step of `default_if_empty`.
+/// Passes on the value, if there is one.
+pub(crate) fn some<T>(value: Option<T>) -> Flow<T> {
+    value.map_or(Flow::Skip, Flow::Emit)
+}
+
+/// Passes on the value, and fails if there is none.
+pub(crate) fn required<T>(value: Option<T>) -> Flow<T> {
+    let missing = || Flow::Fail(Error::of(ErrorKind::NoElement, "the source has no value"));
+    value.map_or_else(missing, Flow::Emit)
+}
+
+/// The step of a Mono's `default_if_empty`.
 #[derive(Clone, Debug)]
 pub struct OrValue<T>(pub(crate) Option<T>);
 
 impl<T: Send + 'static> Step<Option<T>> for OrValue<T> {
     type Output = T;
+    type State = ();
     const HAS_CLOSURE: bool = false;
 
-    fn next(&mut self, value: Option<T>) -> Flow<T> {
-        value
-            .or_else(|| self.0.take())
-            .map_or(Flow::Skip, Flow::Emit)
+    fn next(&mut self, (): &mut (), value: Option<T>) -> Flow<T> {
+        some(value.or_else(|| self.0.take()))
     }
 }
 

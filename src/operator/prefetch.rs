@@ -11,7 +11,7 @@ use super::backlog::Backlog;
 use crate::Error;
 use crate::scheduler::Pacer;
 use crate::scheduler::current::Current;
-use crate::stage::{Closed, Count, Home, Next};
+use crate::stage::{Closed, Count, Env, Home, Next, Source};
 
 /// How many values an inner may produce ahead of its reader.
 pub(super) const PREFETCH: usize = 32;
@@ -57,7 +57,7 @@ pub(super) fn pending() -> Fill {
 
 /// One of several inputs. It is read ahead while it is ready, and moves to a task at home the first
 /// time that it is not.
-pub(super) struct Input<T> {
+pub(crate) struct Input<T> {
     ready: Backlog<T>,
     rest: Closed<T>,
     count: Count,
@@ -73,6 +73,11 @@ impl<T: Send + 'static> Input<T> {
             count,
             home,
         }
+    }
+
+    /// Subscribes to `source`, which is read ahead.
+    pub(super) fn start<S: Source<Item = T>>(source: S, env: Env<'_>) -> Self {
+        Self::new(source.start(env), S::COUNT, Some(env.home()))
     }
 
     /// Call on every input before [`poll`](Self::poll) on any. `Pending` means that it is time to yield.

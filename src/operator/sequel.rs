@@ -4,53 +4,122 @@ use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use futures::Stream;
+use futures::future::BoxFuture;
 use pin_project::pin_project;
 
+use super::filter::Ignore;
+use super::step::Stepped;
 use crate::Error;
 use crate::scheduler::Pacer;
-use crate::stage::{Closed, Count, Env, Next, OwnedEnv, Publisher, Stage};
+use crate::stage::{
+    Closed, Content, Count, Env, Erased, Next, OwnedEnv, Publisher, Source, Stage, Unsubscribed,
+};
 
-/// Decides what comes after an ending.
-pub(super) trait Sequel<T>: Send + 'static {
-    /// The most values that a source of its making may have.
-    const COUNT: Count;
-
-    /// Subscribes to the next source, or gives the ending of the whole.
-    fn after(
-        &mut self,
-        ending: Result<(), Error>,
-        env: &OwnedEnv,
-    ) -> Result<Option<Closed<T>>, Error>;
+/// How one source of a series has ended.
+pub(super) struct Ending {
+    pub(super) outcome: Result<(), Error>,
+    pub(super) values: u64,
 }
 
-/// Subscribes to `upstream`, with `sequel` as a guard after it.
-pub(super) fn subscribe<P: Publisher, Q: Sequel<P::Item>>(
-    upstream: P,
-    sequel: Q,
-    env: Env<'_>,
-) -> Stage<Closed<P::Item>> {
-    let stage = env.close(upstream);
-    let count = stage.count.or(Q::COUNT);
-    stage.counted(count).with_guard(env, |current| Series {
-        current,
-        sequel,
+/// What comes after an [`Ending`].
+pub(super) enum Sequel<T> {
+    Complete,
+    Source(Closed<T>),
+    /// It takes a wait to tell.
+    Later(BoxFuture<'static, Result<Self, Error>>),
+}
+
+/// Puts a guard after the closed `stage` that asks `after` what follows each ending.
+pub(super) fn series<T, F>(stage: Erased<T>, env: Env<'_>, after: F) -> Erased<T>
+where
+    T: Send + 'static,
+    F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error> + Send + 'static,
+{
+    stage.with_guard(env, |first| Series {
+        current: Sequel::Source(first),
+        values: 0,
+        after,
         env: env.keep(),
         pacer: Pacer::default(),
         restarted: false,
     })
 }
 
+/// A series of at most two, whose second is the source that `choose` gives, if any.
+pub(super) fn followed_by<S, F>(stage: Erased<S::Item>, env: Env<'_>, choose: F) -> Erased<S::Item>
+where
+    S: Source,
+    F: FnOnce(Ending) -> Result<Option<S>, Error> + Send + 'static,
+{
+    let (count, mut choose) = (stage.count.or(S::COUNT), Some(choose));
+    series(stage.counted(count), env, move |ending, env| {
+        match choose.take() {
+            Some(choose) => Ok(Sequel::Source(choose(ending)?.start(env.get()))),
+            None => ending.outcome.map(|()| Sequel::Complete),
+        }
+    })
+}
+
+pub(crate) fn concat_with<P: Publisher, S: Source<Item = P::Item>>(
+    upstream: P,
+    other: S,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let stage = env.close(upstream).counted(Count::Many);
+    followed_by(stage, env, |ending| ending.outcome.map(|()| Some(other)))
+}
+
+pub(crate) fn then_many<P: Publisher, S: Source>(
+    upstream: P,
+    other: S,
+    env: Env<'_>,
+) -> Erased<S::Item> {
+    let stage = env
+        .close(Stepped::new(upstream, Ignore::default()))
+        .counted(Count::One);
+    followed_by(stage, env, |ending| ending.outcome.map(|()| Some(other)))
+}
+
+pub(crate) fn switch_if_empty<P: Publisher, S: Source<Item = P::Item>>(
+    upstream: P,
+    other: S,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    followed_by(env.close(upstream), env, |Ending { outcome, values }| {
+        outcome.map(|()| (values == 0).then_some(other))
+    })
+}
+
+/// Subscribes to `upstream` when `first` has completed. `count` is that of the two together.
+pub(crate) fn preceded_by<P: Publisher>(
+    upstream: Unsubscribed<P>,
+    first: Closed<P::Item>,
+    count: Count,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let mut stage = Stage::source(first, Content::Guard, count);
+    stage.place = upstream.place();
+    let mut upstream = Some(upstream.recipe);
+    series(stage, env, move |ending, env| {
+        ending.outcome?;
+        let start = |upstream| Sequel::Source(env.get().start(upstream));
+        Ok(upstream.take().map_or(Sequel::Complete, start))
+    })
+}
+
 #[pin_project]
-struct Series<T, Q> {
-    current: Closed<T>,
-    sequel: Q,
+struct Series<T, F> {
+    current: Sequel<T>,
+    /// How many values the current source has had.
+    values: u64,
+    after: F,
     env: OwnedEnv,
     pacer: Pacer,
     /// `current` is new, and has not been paced yet.
     restarted: bool,
 }
 
-impl<T, Q: Sequel<T>> Stream for Series<T, Q> {
+impl<T, F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error>> Stream for Series<T, F> {
     type Item = Result<T, Error>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
@@ -60,15 +129,23 @@ impl<T, Q: Sequel<T>> Stream for Series<T, Q> {
                 ready!(this.pacer.poll_step(cx));
                 *this.restarted = false;
             }
-            let ending = match ready!(this.current.poll(cx)) {
-                Some(Ok(value)) => return Poll::Ready(Some(Ok(value))),
-                Some(Err(error)) => Err(error),
-                None => Ok(()),
+            let outcome = match this.current {
+                Sequel::Complete => return Poll::Ready(None),
+                Sequel::Later(decision) => {
+                    *this.current = ready!(decision.as_mut().poll(cx))?;
+                    continue;
+                }
+                Sequel::Source(source) => match ready!(source.poll(cx)) {
+                    Some(Ok(value)) => {
+                        *this.values += 1;
+                        return Poll::Ready(Some(Ok(value)));
+                    }
+                    ending => ending.transpose().map(drop),
+                },
             };
-            match this.sequel.after(ending, this.env)? {
-                Some(next) => (*this.current, *this.restarted) = (next, true),
-                None => return Poll::Ready(None),
-            }
+            let values = std::mem::take(this.values);
+            *this.current = (this.after)(Ending { outcome, values }, this.env)?;
+            *this.restarted = !matches!(this.current, Sequel::Complete);
         }
     }
 }

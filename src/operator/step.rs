@@ -13,27 +13,35 @@ use crate::stage::{Count, Env, Next, Publisher, Stage};
 pub trait Step<T>: Send + 'static {
     type Output: Send + 'static;
 
+    /// What it remembers. That is no part of the recipe, so it need not be `Clone`.
+    type State: Default + Send + 'static;
+
     /// Whether it runs users' code, and so needs its stage's thread.
     const HAS_CLOSURE: bool;
 
-    /// Whether it emits one value at most, however many it is given.
-    const REDUCES: bool = false;
+    /// `One` if it reduces, and `Many` if it must be read to its end however few values it has.
+    const COUNT: Option<Count> = None;
 
-    fn next(&mut self, value: T) -> Flow<Self::Output>;
+    fn next(&mut self, state: &mut Self::State, value: T) -> Flow<Self::Output>;
 
-    /// A last value to emit when upstream completes.
-    fn complete(&mut self) -> Option<Self::Output> {
+    /// A last signal to give when upstream completes.
+    fn complete(&mut self, _state: &mut Self::State) -> Next<Self::Output> {
         None
     }
 }
 
-/// What a [`Step`] makes of a value.
+/// What the closure of [`handle`](crate::Flux::handle) makes of a value.
 #[derive(Debug)]
 pub enum Flow<T> {
+    /// Emit this.
     Emit(T),
+    /// Emit nothing, and go on.
     Skip,
     /// Emit this, cancel upstream and complete.
     Last(T),
+    /// Cancel upstream and complete.
+    Complete,
+    /// Cancel upstream and fail.
     Fail(Error),
 }
 
@@ -53,15 +61,16 @@ impl<P, O> Stepped<P, O> {
 
 impl<P: Publisher, O: Step<P::Item>> Publisher for Stepped<P, O> {
     type Item = O::Output;
-    type Stream = Steps<P::Stream, O>;
-    const IS_INSTANT: bool = P::IS_INSTANT;
+    type Stream = Steps<P::Stream, O, O::State>;
+    const IS_INSTANT: bool = P::IS_INSTANT && !matches!(O::COUNT, Some(Count::Many));
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let wrap = |upstream| Steps {
-            upstream: Some(upstream),
-            step: self.step,
+        let env = match O::COUNT {
+            Some(Count::One) => env.read_by(None),
+            _ => env,
         };
+        let wrap = |upstream| Steps::new(Some(upstream), self.step);
         let stage = if O::HAS_CLOSURE {
             self.upstream
                 .subscribe(env.before_closure())
@@ -69,31 +78,36 @@ impl<P: Publisher, O: Step<P::Item>> Publisher for Stepped<P, O> {
         } else {
             self.upstream.subscribe(env).with_passive(wrap)
         };
-        if O::REDUCES {
-            stage.counted(Count::One)
-        } else {
-            stage
+        match O::COUNT {
+            Some(count) => stage.counted(count),
+            None => stage,
         }
     }
 }
 
 #[pin_project]
 #[derive(Debug)]
-pub struct Steps<S, O> {
+pub struct Steps<S, O, M> {
     #[pin]
     upstream: Option<S>,
     step: O,
+    state: M,
 }
 
-impl<S, O> Steps<S, O> {
-    /// One that completes at once, with no upstream.
-    pub(super) fn ended(step: O) -> Self {
-        let upstream = None;
-        Self { upstream, step }
+impl<S, O, M: Default> Steps<S, O, M> {
+    /// With no `upstream`, it completes at once.
+    #[inline]
+    pub(super) fn new(upstream: Option<S>, step: O) -> Self {
+        let state = M::default();
+        Self {
+            upstream,
+            step,
+            state,
+        }
     }
 }
 
-impl<S: Stream<Item = Result<T, Error>>, T, O: Step<T>> Stream for Steps<S, O> {
+impl<S: Stream<Item = Result<T, Error>>, T, O: Step<T>> Stream for Steps<S, O, O::State> {
     type Item = Result<O::Output, Error>;
 
     #[inline]
@@ -104,16 +118,17 @@ impl<S: Stream<Item = Result<T, Error>>, T, O: Step<T>> Stream for Steps<S, O> {
         };
         let last = loop {
             let Some(value) = ready!(upstream.as_mut().poll_next(cx)) else {
-                break this.step.complete();
+                break this.step.complete(this.state);
             };
-            match this.step.next(value?) {
+            match this.step.next(this.state, value?) {
                 Flow::Emit(output) => return Poll::Ready(Some(Ok(output))),
                 Flow::Skip => {}
-                Flow::Last(output) => break Some(output),
+                Flow::Last(output) => break Some(Ok(output)),
+                Flow::Complete => break None,
                 Flow::Fail(error) => return Poll::Ready(Some(Err(error))),
             }
         };
         this.upstream.set(None);
-        Poll::Ready(last.map(Ok))
+        Poll::Ready(last)
     }
 }

@@ -94,7 +94,12 @@ pub(crate) fn poll<T>(timer: impl FnOnce() -> Poll<T>) -> Poll<Result<T, Error>>
 
 /// The instant that lies `delay` ahead on the entered runtime's clock.
 pub(crate) fn deadline(delay: Duration) -> Instant {
-    Instant::now() + delay.min(FOREVER)
+    later(Instant::now(), delay)
+}
+
+/// The instant that lies `delay` after `start`.
+pub(crate) fn later(start: Instant, delay: Duration) -> Instant {
+    start + delay.min(FOREVER)
 }
 
 /// Ticks on the entered runtime's clock. A late reader gets one tick for all that it missed.

@@ -6,7 +6,7 @@ use futures::Stream;
 use futures::stream::BoxStream;
 
 use super::contained::Contained;
-use super::hop::{Origin, Receiver};
+use super::hop::{Origin, Prefetch, Receiver};
 use super::{Count, Home, Next};
 use crate::error::{Error, cast};
 use crate::hooks::Undelivered;
@@ -29,9 +29,15 @@ impl<T: 'static> Closed<T> {
 }
 
 impl<T: Send + 'static> Closed<T> {
+    /// The stream whose only signal is the outcome of `future`.
+    pub(crate) fn once(future: impl Future<Output = Result<T, Error>> + Send + 'static) -> Self {
+        Self::new(futures::stream::once(future))
+    }
+
     /// Makes it a task at `home`, so that it goes on without being polled.
     pub(crate) fn keep_moving(self, count: Count, home: &Home) -> Self {
-        Self::Remote(home.clone().spawn(Origin::Stream(self, count), None, None))
+        let origin = Origin::Stream(self, count);
+        Self::Remote(home.clone().spawn(origin, None, None, Prefetch::default()))
     }
 }
 

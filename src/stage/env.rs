@@ -1,6 +1,7 @@
 //! What an operator is told about the pipeline downstream of it.
 
-use super::{Closed, Home, Publisher, Stage, Target};
+use super::hop::Prefetch;
+use super::{Closed, Erased, Home, Publisher, Target};
 
 /// What lies downstream of the operator that is being subscribed.
 #[derive(Clone, Copy, Debug)]
@@ -11,6 +12,16 @@ pub struct Env<'a> {
     pub(crate) subscribe_on: Option<&'a Target>,
     /// Whether a value closure comes before the next guard or `publish_on`.
     pub(super) closure_follows: bool,
+    pub(crate) reading: Reading,
+}
+
+/// How the values are going to be read.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Reading {
+    /// How far a stage may run ahead.
+    pub(crate) prefetch: Prefetch,
+    /// If they go to a flatten: how many inners must be waiting for it to come to a stop.
+    pub(crate) inners: Option<u32>,
 }
 
 impl<'a> Env<'a> {
@@ -21,7 +32,21 @@ impl<'a> Env<'a> {
             home,
             subscribe_on: None,
             closure_follows: false,
+            reading: Reading::default(),
         }
+    }
+
+    /// For an upstream whose stages may run only `prefetch` ahead.
+    pub(crate) fn prefetching(mut self, prefetch: Prefetch) -> Self {
+        self.reading.prefetch = prefetch;
+        self
+    }
+
+    /// See [`Reading::inners`].
+    #[inline]
+    pub(crate) fn read_by(mut self, inners: Option<usize>) -> Self {
+        self.reading.inners = inners.map(|inners| inners.try_into().unwrap_or(u32::MAX));
+        self
     }
 
     /// For the upstream of a value closure.
@@ -58,7 +83,7 @@ impl<'a> Env<'a> {
 
     /// Subscribes to the upstream of a guard, and starts its last stage if that is placed.
     #[inline]
-    pub(crate) fn close<P: Publisher>(self, upstream: P) -> Stage<Closed<P::Item>> {
+    pub(crate) fn close<P: Publisher>(self, upstream: P) -> Erased<P::Item> {
         let stage = upstream.subscribe(self.before_close()).erase();
         if stage.is_placed(self) {
             stage.start(self, true)
@@ -78,6 +103,7 @@ impl<'a> Env<'a> {
         OwnedEnv {
             home: self.home(),
             subscribe_on: self.subscribe_on.cloned(),
+            reading: self.reading,
         }
     }
 
@@ -86,6 +112,7 @@ impl<'a> Env<'a> {
         OwnedEnv {
             home: self.home(),
             subscribe_on: self.subscribe_on.map(Target::admitted),
+            reading: self.reading,
         }
     }
 
@@ -99,6 +126,7 @@ impl<'a> Env<'a> {
 pub(crate) struct OwnedEnv {
     pub(crate) home: Home,
     subscribe_on: Option<Target>,
+    reading: Reading,
 }
 
 impl OwnedEnv {
@@ -106,6 +134,7 @@ impl OwnedEnv {
     pub(crate) fn get(&self) -> Env<'_> {
         Env {
             subscribe_on: self.subscribe_on.as_ref(),
+            reading: self.reading,
             ..Env::new(Some(&self.home))
         }
     }

@@ -5,9 +5,10 @@ use std::sync::{Arc, OnceLock};
 
 use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::Instant;
 
 use super::Target;
-use super::hop::{self, Admission, Head, Origin, Receiver};
+use super::hop::{self, Admission, Head, Origin, Prefetch, Receiver};
 use crate::Error;
 use crate::scheduler::current::Current;
 use crate::scheduler::{Scheduler, Venue, shared, timer};
@@ -65,6 +66,7 @@ impl Home {
         origin: Origin<T>,
         head: Option<Arc<dyn Head>>,
         target: Option<Target>,
+        prefetch: Prefetch,
     ) -> Receiver<T> {
         let admission = target
             .as_ref()
@@ -73,7 +75,7 @@ impl Home {
             Some(target) => (Venue::Stage(target.scheduler, self.runtime), target.site),
             None => (Venue::Home(self.runtime), Location::caller()),
         };
-        hop::start(origin, head, venue, site, admission)
+        hop::start(origin, head, venue, site, admission, prefetch)
     }
 
     /// Refuses a stage on `target` if every thread there would be blocked on such a stage.
@@ -93,6 +95,12 @@ impl Home {
         } else {
             Admission::Usual
         }
+    }
+
+    /// The time on the runtime's clock, which may be paused.
+    pub(crate) fn now(&self) -> Instant {
+        let _entered = self.runtime.enter();
+        Instant::now()
     }
 
     /// Runs `f`, which makes or sets a timer, with the runtime entered.

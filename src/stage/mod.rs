@@ -6,10 +6,13 @@
 
 mod boxed;
 mod closed;
+mod composed;
 mod contained;
 mod env;
+mod errand;
 mod home;
 pub(crate) mod hop;
+mod labels;
 mod pipeline;
 mod plan;
 mod running;
@@ -18,11 +21,14 @@ use futures::Stream;
 
 pub use self::boxed::{Boxed, BoxedOnce};
 pub(crate) use self::closed::Closed;
+pub(crate) use self::composed::{Composed, Late, Subscribe};
 pub(crate) use self::contained::Contained;
 pub(crate) use self::env::{Env, OwnedEnv};
+pub(crate) use self::errand::{Errand, caught, detach};
 pub(crate) use self::home::Home;
-pub(crate) use self::pipeline::Pipeline;
-pub(crate) use self::plan::{Content, Count, Place, Stage, Target};
+pub(crate) use self::labels::Labels;
+pub(crate) use self::pipeline::{Pipeline, Unsubscribed};
+pub(crate) use self::plan::{Content, Count, Erased, Place, Stage, Target};
 pub(crate) use self::running::Running;
 use crate::Error;
 
@@ -81,6 +87,13 @@ pub trait Source: Send + Sized + 'static {
         let env = env.before_close();
         self.open(env)
             .map_or_else(|closed| closed, |stage| stage.finish(env))
+    }
+
+    /// Subscribes, as the upstream of another operator.
+    #[doc(hidden)]
+    fn stage(self, env: Env<'_>) -> Stage<Closed<Self::Item>> {
+        let closed = |stream| Stage::guard(stream, Place::Unplaced, Self::COUNT, env);
+        self.open(env).map_or_else(closed, Stage::erase)
     }
 }
 

@@ -5,7 +5,7 @@ use std::{fmt, mem};
 
 use sync_wrapper::SyncWrapper;
 
-use super::{Closed, Env, Home, Next, Publisher, Running, Stage, Target, running};
+use super::{Closed, Env, Home, Labels, Next, Place, Publisher, Running, Stage, Target, running};
 use crate::Error;
 use crate::context::{Ambient, Scoped};
 
@@ -35,6 +35,23 @@ type Read<T, P> = fn(P, &mut Context<'_>) -> Poll<Next<T>>;
 struct Notes {
     captured: Option<Ambient>,
     published_on: Option<Target>,
+    labels: Labels,
+}
+
+/// The upstream of an operator that may subscribe to it late or never, and must still place what
+/// follows.
+#[derive(Clone, Debug)]
+pub struct Unsubscribed<P> {
+    pub(crate) recipe: P,
+    published_on: Option<Target>,
+}
+
+impl<P> Unsubscribed<P> {
+    pub(crate) fn place(&self) -> Place {
+        self.published_on
+            .clone()
+            .map_or(Place::Unplaced, Place::Published)
+    }
 }
 
 impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
@@ -92,25 +109,48 @@ impl<T, P> Pipeline<T, P> {
 
     /// Makes the whole pipeline run under the present context, unless it has captured one already.
     pub(crate) fn capture(&mut self) {
-        if let State::Recipe(recipe) = &mut self.0 {
-            recipe
-                .notes
-                .get_or_insert_default()
-                .captured
-                .get_or_insert_with(Ambient::capture);
-        }
+        self.note(|notes| _ = notes.captured.get_or_insert_with(Ambient::capture));
     }
 
     pub(crate) fn note_publish_on(&mut self, target: &Target) {
+        self.note(|notes| notes.published_on = Some(target.clone()));
+    }
+
+    pub(crate) fn label(&mut self, change: impl FnOnce(Labels) -> Labels) {
+        self.note(|notes| notes.labels = change(mem::take(&mut notes.labels)));
+    }
+
+    pub(crate) fn labels(&self) -> Labels {
+        self.notes()
+            .map(|notes| notes.labels.clone())
+            .unwrap_or_default()
+    }
+
+    /// As [`lift`](Self::lift), for an operator that does not subscribe to upstream at once.
+    #[inline]
+    pub(crate) fn lift_unsubscribed<Q: Publisher>(
+        self,
+        wrap: impl FnOnce(Unsubscribed<P>) -> Q,
+    ) -> Pipeline<Q::Item, Q> {
+        let published_on = self.notes().and_then(|notes| notes.published_on.clone());
+        self.lift(|recipe| {
+            Ok(wrap(Unsubscribed {
+                recipe,
+                published_on,
+            }))
+        })
+    }
+
+    fn note(&mut self, write: impl FnOnce(&mut Notes)) {
         if let State::Recipe(recipe) = &mut self.0 {
-            recipe.notes.get_or_insert_default().published_on = Some(target.clone());
+            write(recipe.notes.get_or_insert_default());
         }
     }
 
-    /// The last `publish_on`, for an operator that has to place what follows without subscribing.
-    pub(crate) fn published_on(&self) -> Option<Target> {
+    #[inline]
+    fn notes(&self) -> Option<&Notes> {
         match &self.0 {
-            State::Recipe(recipe) => recipe.notes.as_ref()?.published_on.clone(),
+            State::Recipe(recipe) => recipe.notes.as_deref(),
             _ => None,
         }
     }

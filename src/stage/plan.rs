@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::Stream;
 
-use super::hop::{Head, Origin};
+use super::hop::{Head, InTurn, Origin};
 use super::{Closed, Env};
 use crate::Error;
 use crate::scheduler::{Scheduler, Site};
@@ -117,6 +117,9 @@ pub struct Stage<S> {
     pub(crate) head: Option<Arc<dyn Head>>,
 }
 
+/// A stage whose type has been erased.
+pub(crate) type Erased<T> = Stage<Closed<T>>;
+
 impl<S> Stage<S> {
     #[inline]
     pub(crate) fn source(stream: S, content: Content, count: Count) -> Self {
@@ -143,6 +146,13 @@ impl<S> Stage<S> {
             self.content = Content::UserCode;
         }
         self.with(wrap)
+    }
+
+    /// Makes the stage start at once and take an error in its turn. An operator needs this if it
+    /// looks at errors, or emits while upstream is waiting.
+    pub(crate) fn in_turn(mut self) -> Self {
+        self.head = self.head.map(|head| Arc::new(InTurn(head)) as _);
+        self
     }
 
     /// Changes only the type of the stream.
@@ -182,7 +192,7 @@ where
 {
     /// Erases the stream's type. The stage stays open.
     #[inline]
-    pub(crate) fn erase(self) -> Stage<Closed<T>> {
+    pub(crate) fn erase(self) -> Erased<T> {
         self.with(Closed::new)
     }
 
@@ -201,7 +211,7 @@ where
     ///
     /// If placed closures follow, the guard becomes a task at home, so that it acts while their
     /// scheduler is busy.
-    pub(crate) fn guard(stream: S, place: Place, count: Count, env: Env<'_>) -> Stage<Closed<T>> {
+    pub(crate) fn guard(stream: S, place: Place, count: Count, env: Env<'_>) -> Erased<T> {
         let mut stage = Stage::source(Closed::new(stream), Content::Guard, count);
         stage.place = place;
         if env.closure_follows && stage.place.target(env).is_some() {
@@ -211,18 +221,39 @@ where
     }
 }
 
-impl<T: Send + 'static> Stage<Closed<T>> {
+impl<T: Send + 'static> Erased<T> {
     /// Puts the operator that `wrap` makes after this closed stage, as a guard.
     pub(crate) fn with_guard<R, U>(
         self,
         env: Env<'_>,
         wrap: impl FnOnce(Closed<T>) -> R,
-    ) -> Stage<Closed<U>>
+    ) -> Erased<U>
     where
         R: Stream<Item = Result<U, Error>> + Send + 'static,
         U: Send + 'static,
     {
         Stage::guard(wrap(self.stream), self.place.past_guard(), self.count, env)
+    }
+
+    /// As [`with_guard`](Self::with_guard), for one that leaves what follows where it was placed.
+    pub(crate) fn with_open_guard<R, U>(
+        self,
+        env: Env<'_>,
+        wrap: impl FnOnce(Closed<T>) -> R,
+    ) -> Erased<U>
+    where
+        R: Stream<Item = Result<U, Error>> + Send + 'static,
+        U: Send + 'static,
+    {
+        Stage::guard(wrap(self.stream), self.place, self.count, env)
+    }
+
+    /// Makes this closed stage run ahead of its reader, if it does not already.
+    pub(crate) fn run_ahead(self, env: Env<'_>) -> Self {
+        if self.stream.is_remote() {
+            return self;
+        }
+        self.start(env, false)
     }
 
     /// Begins the stage that follows a `publish_on`.
@@ -250,14 +281,19 @@ impl<T: Send + 'static> Stage<Closed<T>> {
             Place::Unplaced | Place::Reader => env.subscribe_on.cloned(),
         };
         let origin = Origin::Stream(self.stream, self.count);
-        Closed::Remote(env.home().spawn(origin, self.head, target))
+        Closed::Remote(
+            env.home()
+                .spawn(origin, self.head, target, env.reading.prefetch),
+        )
     }
 
     /// Makes the stage a task, on its scheduler or at home, and leaves a receiver in its place.
     pub(super) fn start(self, env: Env<'_>, on_scheduler: bool) -> Self {
         let target = self.place.target(env).filter(|_| on_scheduler).cloned();
         let origin = Origin::Stream(self.stream, self.count);
-        let receiver = env.home().spawn(origin, self.head, target);
+        let receiver = env
+            .home()
+            .spawn(origin, self.head, target, env.reading.prefetch);
         Self {
             head: receiver.as_head(),
             stream: Closed::Remote(receiver),

@@ -1,48 +1,102 @@
+//! Gathering marked values into `Vec`s.
+
+use std::collections::BTreeMap;
 use std::mem;
 
-use crate::operator::step::{Flow, Step};
+use super::cut::Cut;
+use super::overlap::Overlap;
+use crate::operator::flatten::Spread;
+use crate::operator::optional::some;
+use crate::operator::step::{Flow, Step, Stepped};
+use crate::stage::{Count, Next};
 
 /// A batch is allocated whole up to this many values, and grows as they come beyond that.
 const MAX_RESERVED: usize = 1024;
 
-/// The step of `buffer`.
-#[derive(Debug)]
-pub struct Buffer<T> {
-    size: usize,
-    batch: Vec<T>,
+/// The recipe of a buffer whose cuts `P` marks.
+pub(crate) type Buffered<P> = Stepped<P, Gather>;
+/// The recipe of buffers that overlap.
+pub(crate) type Overlapped<P> = Spread<Stepped<P, GatherOverlapping>>;
+
+/// It emits no empty batch.
+#[derive(Clone, Debug)]
+pub struct Gather {
+    /// The length of the last batch, or else the one that is likely.
+    pub(crate) expected: usize,
 }
 
-impl<T> Buffer<T> {
-    pub(crate) fn new(size: usize) -> Self {
-        let batch = Vec::new();
-        Self { size, batch }
+impl Gather {
+    #[inline]
+    fn push<T>(&self, batch: &mut Vec<T>, value: T) {
+        if batch.is_empty() {
+            batch.reserve_exact(self.expected.min(MAX_RESERVED));
+        }
+        batch.push(value);
+    }
+
+    #[inline]
+    fn take<T>(&mut self, batch: &mut Vec<T>) -> Option<Vec<T>> {
+        self.expected = batch.len();
+        (!batch.is_empty()).then(|| mem::take(batch))
     }
 }
 
-// A recipe's batch is empty, so it is `Clone` whatever `T` is.
-impl<T> Clone for Buffer<T> {
-    fn clone(&self) -> Self {
-        Self::new(self.size)
-    }
-}
-
-impl<T: Send + 'static> Step<T> for Buffer<T> {
+impl<T: Send + 'static> Step<Cut<T>> for Gather {
     type Output = Vec<T>;
+    type State = Vec<T>;
     const HAS_CLOSURE: bool = false;
 
     #[inline]
-    fn next(&mut self, value: T) -> Flow<Vec<T>> {
-        if self.batch.is_empty() {
-            self.batch.reserve_exact(self.size.min(MAX_RESERVED));
-        }
-        self.batch.push(value);
-        if self.batch.len() < self.size {
-            return Flow::Skip;
-        }
-        Flow::Emit(mem::take(&mut self.batch))
+    fn next(&mut self, batch: &mut Vec<T>, cut: Cut<T>) -> Flow<Vec<T>> {
+        some(match cut {
+            Cut::Within(value) => {
+                self.push(batch, value);
+                None
+            }
+            Cut::After(value) => {
+                self.push(batch, value);
+                self.take(batch)
+            }
+            Cut::Before(value) => {
+                let last = self.take(batch);
+                self.push(batch, value);
+                last
+            }
+            Cut::Here => self.take(batch),
+        })
     }
 
-    fn complete(&mut self) -> Option<Vec<T>> {
-        (!self.batch.is_empty()).then(|| mem::take(&mut self.batch))
+    fn complete(&mut self, batch: &mut Vec<T>) -> Next<Vec<T>> {
+        self.take(batch).map(Ok)
+    }
+}
+
+/// It emits lists of batches, since several may be open at completion.
+#[derive(Clone, Debug)]
+pub struct GatherOverlapping;
+
+impl<T: Clone + Send + 'static> Step<Overlap<T>> for GatherOverlapping {
+    type Output = Vec<Vec<T>>;
+    type State = BTreeMap<u64, Vec<T>>;
+    const HAS_CLOSURE: bool = false;
+    const COUNT: Option<Count> = Some(Count::Many);
+
+    fn next(&mut self, open: &mut Self::State, mark: Overlap<T>) -> Flow<Vec<Vec<T>>> {
+        open.extend(mark.opens.map(|id| (id, Vec::new())));
+        if let Some(value) = mark.value {
+            let copies = std::iter::repeat_n(value, open.len());
+            open.values_mut()
+                .zip(copies)
+                .for_each(|(batch, copy)| batch.push(copy));
+        }
+        some(
+            mark.closes
+                .and_then(|id| open.remove(&id))
+                .map(|batch| vec![batch]),
+        )
+    }
+
+    fn complete(&mut self, open: &mut Self::State) -> Next<Vec<Vec<T>>> {
+        Some(Ok(mem::take(open).into_values().collect()))
     }
 }

@@ -1,7 +1,7 @@
 //! Operators that read several sources at once.
 
-mod merge_with;
-mod zip_with;
-
-pub(crate) use merge_with::MergeWith;
-pub(crate) use zip_with::ZipWith;
+pub(crate) mod join;
+pub(crate) mod latest;
+pub(crate) mod merge;
+pub(crate) mod race;
+pub(crate) mod zip;

@@ -38,7 +38,7 @@ where
     fn subscribe(self, env: Env<'_>) -> Stage<Closed<T>> {
         let default = || Target::at(shared::bounded_elastic(), self.site);
         let target = env.subscribe_on.cloned().unwrap_or_else(default);
-        let (home, produce) = (env.home(), self.produce);
+        let (home, produce, prefetch) = (env.home(), self.produce, env.reading.prefetch);
         let mut started = Box::pin(async move {
             let permit = match target.scheduler.reserve_producer().await {
                 Ok(permit) => permit,
@@ -48,7 +48,7 @@ where
                 produce(out).map_err(Error::new)
             })));
             let head = Arc::new(Mutex::new(Some(permit)));
-            Closed::Remote(home.spawn(origin, Some(head), Some(target)))
+            Closed::Remote(home.spawn(origin, Some(head), Some(target), prefetch))
         });
         match started.as_mut().now_or_never() {
             Some(Closed::Remote(receiver)) => {

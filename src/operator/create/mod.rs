@@ -6,6 +6,8 @@ mod constant;
 mod defer;
 mod from_iter;
 mod from_stream;
+mod generate;
+mod push;
 mod range;
 
 pub(crate) use blocking::BlockingProducer;
@@ -14,4 +16,7 @@ pub(crate) use constant::{Empty, Fail, Just, Never};
 pub(crate) use defer::Defer;
 pub(crate) use from_iter::FromIter;
 pub(crate) use from_stream::FromStream;
+pub(crate) use generate::Generator;
+pub(crate) use push::create;
+pub use push::{FluxSink, MonoSink};
 pub(crate) use range::Range;

@@ -1,4 +1,5 @@
 use crate::operator::step::{Flow, Step};
+use crate::stage::{Count, Next};
 
 /// The step of `first`.
 #[derive(Clone, Debug)]
@@ -6,15 +7,16 @@ pub struct First;
 
 impl<T: Send + 'static> Step<T> for First {
     type Output = Option<T>;
+    type State = ();
     const HAS_CLOSURE: bool = false;
-    const REDUCES: bool = true;
+    const COUNT: Option<Count> = Some(Count::One);
 
     #[inline]
-    fn next(&mut self, value: T) -> Flow<Option<T>> {
+    fn next(&mut self, (): &mut (), value: T) -> Flow<Option<T>> {
         Flow::Last(Some(value))
     }
 
-    fn complete(&mut self) -> Option<Option<T>> {
-        Some(None)
+    fn complete(&mut self, (): &mut ()) -> Next<Option<T>> {
+        Some(Ok(None))
     }
 }

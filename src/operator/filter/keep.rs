@@ -7,10 +7,11 @@ pub struct Filter<C>(pub(crate) C);
 
 impl<T: Send + 'static, C: for<'a> Call<&'a T, Output = bool>> Step<T> for Filter<C> {
     type Output = T;
+    type State = ();
     const HAS_CLOSURE: bool = true;
 
     #[inline]
-    fn next(&mut self, value: T) -> Flow<T> {
+    fn next(&mut self, (): &mut (), value: T) -> Flow<T> {
         if self.0.call(&value) {
             Flow::Emit(value)
         } else {

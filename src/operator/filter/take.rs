@@ -1,28 +1,27 @@
 use crate::operator::step::{Flow, Step, Stepped, Steps};
-use crate::stage::{Content, Count, Env, Place, Publisher, Stage, Target};
+use crate::stage::{Content, Count, Env, Publisher, Stage, Unsubscribed};
 
 /// The recipe of `take`.
 #[derive(Clone, Debug)]
 pub struct Take<P> {
-    pub(crate) upstream: P,
+    pub(crate) upstream: Unsubscribed<P>,
     pub(crate) count: usize,
-    /// Where what follows runs if upstream is never subscribed to.
-    pub(crate) published_on: Option<Target>,
 }
 
 impl<P: Publisher> Publisher for Take<P> {
     type Item = P::Item;
-    type Stream = Steps<P::Stream, Countdown>;
+    type Stream = Steps<P::Stream, Countdown, ()>;
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
         let countdown = Countdown(self.count);
         if self.count == 0 {
-            let mut stage = Stage::source(Steps::ended(countdown), Content::Passive, Count::One);
-            stage.place = self.published_on.map_or(Place::Unplaced, Place::Published);
+            let mut stage =
+                Stage::source(Steps::new(None, countdown), Content::Passive, Count::One);
+            stage.place = self.upstream.place();
             return stage;
         }
-        Stepped::new(self.upstream, countdown).subscribe(env)
+        Stepped::new(self.upstream.recipe, countdown).subscribe(env)
     }
 }
 
@@ -31,12 +30,51 @@ pub struct Countdown(usize);
 
 impl<T: Send + 'static> Step<T> for Countdown {
     type Output = T;
+    type State = ();
     const HAS_CLOSURE: bool = false;
 
     #[inline]
-    fn next(&mut self, value: T) -> Flow<T> {
+    fn next(&mut self, (): &mut (), value: T) -> Flow<T> {
         self.0 -= 1;
         if self.0 == 0 {
+            Flow::Last(value)
+        } else {
+            Flow::Emit(value)
+        }
+    }
+}
+
+/// The step of `take_while`.
+#[derive(Clone, Debug)]
+pub struct TakeWhile<F>(pub(crate) F);
+
+impl<T: Send + 'static, F: FnMut(&T) -> bool + Send + 'static> Step<T> for TakeWhile<F> {
+    type Output = T;
+    type State = ();
+    const HAS_CLOSURE: bool = true;
+
+    #[inline]
+    fn next(&mut self, (): &mut (), value: T) -> Flow<T> {
+        if (self.0)(&value) {
+            Flow::Emit(value)
+        } else {
+            Flow::Complete
+        }
+    }
+}
+
+/// The step of `take_until`.
+#[derive(Clone, Debug)]
+pub struct TakeUntil<F>(pub(crate) F);
+
+impl<T: Send + 'static, F: FnMut(&T) -> bool + Send + 'static> Step<T> for TakeUntil<F> {
+    type Output = T;
+    type State = ();
+    const HAS_CLOSURE: bool = true;
+
+    #[inline]
+    fn next(&mut self, (): &mut (), value: T) -> Flow<T> {
+        if (self.0)(&value) {
             Flow::Last(value)
         } else {
             Flow::Emit(value)

@@ -5,12 +5,19 @@
 //! other half, [`join`], which is a guard. So an inner's timeout or error never waits
 //! for the outer stage's thread. In an unplaced stage the two halves are one loop.
 
+mod adapted;
+pub(crate) mod by_key;
+pub(crate) mod delay_error;
 mod driver;
+pub(crate) mod expand;
 mod join;
 mod lanes;
 mod launch;
 mod slots;
+mod spread;
 mod starter;
+pub(crate) mod switch;
+pub(crate) mod trigger;
 
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -18,19 +25,21 @@ use std::task::{Context, Poll};
 use futures::{Stream, stream};
 use pin_project::pin_project;
 
+pub(super) use self::adapted::Adapted;
 use self::join::Join;
 use self::launch::Launch;
+pub(crate) use self::spread::Spread;
 use self::starter::Starter;
-use super::call::Call;
+use super::call::{Call, Identity};
 use crate::error::{Error, nonzero};
-use crate::stage::{Closed, Content, Env, Next, OwnedEnv, Publisher, Source, Stage};
+use crate::stage::{Closed, Content, Env, Erased, Next, OwnedEnv, Publisher, Source, Stage};
 
 /// How many inners `flat_map` runs at once.
 pub(crate) const DEFAULT_CONCURRENCY: usize = 256;
 
 /// How many inners run at once, and in what order their signals come out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mode {
+pub enum Mode {
     /// One at a time, polled only on demand.
     Concat,
     /// As they come.
@@ -50,6 +59,21 @@ impl Mode {
         }
     }
 
+    pub(crate) fn checked(self) -> Result<Self, Error> {
+        nonzero("concurrency", self.concurrency()).map(|_| self)
+    }
+
+    /// What the upstream of a flatten is told.
+    #[inline]
+    fn upstream_env(self, env: Env<'_>) -> Env<'_> {
+        let inners = if self.is_ordered() {
+            1
+        } else {
+            self.concurrency()
+        };
+        env.before_closure().read_by(Some(inners))
+    }
+
     #[inline]
     fn is_ordered(self) -> bool {
         !matches!(self, Self::Interleaved(_))
@@ -66,10 +90,9 @@ pub struct FlatMap<P, C> {
 
 impl<P, C> FlatMap<P, C> {
     pub(crate) fn new(upstream: P, mode: Mode, make_inner: C) -> Result<Self, Error> {
-        nonzero("concurrency", mode.concurrency())?;
         Ok(Self {
             upstream,
-            mode,
+            mode: mode.checked()?,
             make_inner,
         })
     }
@@ -90,6 +113,15 @@ impl<P: Publisher, C: Call<P::Item, Output: Source>> Publisher for FlatMap<P, C>
     }
 }
 
+/// Flattens a list of sources, which `subscribe_on` reaches.
+pub(crate) fn flatten_list<P: Publisher<Item = S>, S: Source>(
+    list: P,
+    mode: Mode,
+    env: Env<'_>,
+) -> Erased<S::Item> {
+    flatten(list, Identity, mode, env.keep(), env).erase()
+}
+
 /// Subscribes to `upstream`, and to the inners that are made from it under `inner_env`.
 pub(super) fn flatten<P, C, I>(
     upstream: P,
@@ -103,7 +135,7 @@ where
     C: Call<P::Item, Output = I>,
     I: Source,
 {
-    let stage = upstream.subscribe(env.before_closure());
+    let stage = upstream.subscribe(mode.upstream_env(env));
     assemble(stage, make_inner, mode, inner_env, env)
 }
 

@@ -1,8 +1,8 @@
 //! Subscribing to an inner, and reading it for as long as it is ready.
 
+use std::mem;
 use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
-use std::{iter, mem};
 
 use futures::{Stream, StreamExt, stream};
 
@@ -259,8 +259,7 @@ impl<I: Source> Starter<I> {
         let stream = if self.ready.is_empty() {
             rest
         } else {
-            let mut ready = mem::take(&mut self.ready);
-            let ready = stream::iter(iter::from_fn(move || ready.pop_front().map(Ok)));
+            let ready = stream::iter(mem::take(&mut self.ready).map(Ok));
             Closed::new(ready.chain(rest))
         };
         Box::new(Inner {

@@ -1,9 +1,11 @@
-//! Operators that go on after an error.
+//! Operators that go on after an error, or subscribe again.
 
-mod on_error_resume;
+mod backoff;
+mod companion;
+pub(crate) mod on_error;
 mod policy;
+pub(crate) mod repeat;
 mod retry;
 
-pub(crate) use on_error_resume::OnErrorResume;
-pub use policy::Retry;
-pub(crate) use retry::RetryWhen;
+pub use policy::{Retry, RetrySignal};
+pub(crate) use retry::retry_when;

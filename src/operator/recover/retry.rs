@@ -1,57 +1,52 @@
-use futures::TryFutureExt;
-
-use super::Retry;
-use crate::Error;
-use crate::operator::sequel::{self, Sequel};
+use super::{Retry, RetrySignal};
+use crate::operator::sequel::{Ending, Sequel, series};
 use crate::operator::time::sleep;
-use crate::stage::{Closed, Count, Env, OwnedEnv, Publisher, Repeatable, Stage};
+use crate::stage::{Env, Erased, Repeatable};
 
-/// The recipe of `retry` and `retry_when`.
-#[derive(Clone, Debug)]
-pub struct RetryWhen<P> {
+pub(crate) fn retry_when<P: Repeatable>(
     upstream: P,
     policy: Retry,
-    retries: u64,
-}
-
-impl<P> RetryWhen<P> {
-    pub(crate) fn new(upstream: P, policy: Retry) -> Result<Self, Error> {
-        policy.check()?;
-        Ok(Self {
-            upstream,
-            policy,
-            retries: 0,
-        })
-    }
-}
-
-impl<P: Repeatable> Publisher for RetryWhen<P> {
-    type Item = P::Item;
-    type Stream = Closed<P::Item>;
-
-    fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        sequel::subscribe(self.upstream.again(), self, env)
-    }
-}
-
-impl<P: Repeatable> Sequel<P::Item> for RetryWhen<P> {
-    // Each attempt has as many values as the first, and a failed Mono has had none.
-    const COUNT: Count = Count::One;
-
-    fn after(
-        &mut self,
-        ending: Result<(), Error>,
-        env: &OwnedEnv,
-    ) -> Result<Option<Closed<P::Item>>, Error> {
-        let Err(error) = ending else { return Ok(None) };
-        let delay = self.policy.delay_before(self.retries, error)?;
-        self.retries += 1;
-        let attempt = self.upstream.again();
-        if delay.is_zero() {
-            return Ok(Some(env.get().start(attempt)));
-        }
-        let env = env.clone();
-        let later = sleep(env.home.clone(), delay).map_ok(move |()| env.get().start(attempt));
-        Ok(Some(Closed::new(later.try_flatten_stream())))
-    }
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let (mut total_retries, mut in_a_row, mut companion) = (0, 0, None);
+    series(
+        env.close(upstream.again()),
+        env,
+        move |Ending { outcome, values }, env| {
+            let Err(failure) = outcome else {
+                return Ok(Sequel::Complete);
+            };
+            let signal = RetrySignal {
+                failure,
+                total_retries,
+                in_a_row: if values > 0 { 0 } else { in_a_row },
+            };
+            (total_retries, in_a_row) = (total_retries + 1, signal.in_a_row + 1);
+            let delay = policy.delay_before(&signal)?;
+            let attempt = upstream.again();
+            if delay.is_zero() && policy.is_plain() {
+                return Ok(Sequel::Source(env.get().start(attempt)));
+            }
+            let answer = policy.companion.as_ref().map(|start| {
+                let companion = companion.get_or_insert_with(|| start(env.get()));
+                companion.ask(signal.clone())
+            });
+            let (policy, env) = (policy.clone(), env.clone());
+            Ok(Sequel::Later(Box::pin(async move {
+                for hook in &policy.before {
+                    hook(signal.clone()).await?;
+                }
+                if let Some(answer) = answer
+                    && !answer.await?
+                {
+                    return Err(policy.exhausted(&signal));
+                }
+                sleep(env.home.clone(), delay).await?;
+                for hook in &policy.after {
+                    hook(signal.clone()).await?;
+                }
+                Ok(Sequel::Source(env.get().start(attempt)))
+            })))
+        },
+    )
 }

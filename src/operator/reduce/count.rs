@@ -1,21 +1,23 @@
 use crate::operator::step::{Flow, Step};
+use crate::stage::{Count, Next};
 
 /// The step of `count`.
-#[derive(Clone, Debug, Default)]
-pub struct Tally(usize);
+#[derive(Clone, Debug)]
+pub struct Tally;
 
 impl<T> Step<T> for Tally {
     type Output = usize;
+    type State = usize;
     const HAS_CLOSURE: bool = false;
-    const REDUCES: bool = true;
+    const COUNT: Option<Count> = Some(Count::One);
 
     #[inline]
-    fn next(&mut self, _: T) -> Flow<usize> {
-        self.0 += 1;
+    fn next(&mut self, count: &mut usize, _: T) -> Flow<usize> {
+        *count += 1;
         Flow::Skip
     }
 
-    fn complete(&mut self) -> Option<usize> {
-        Some(self.0)
+    fn complete(&mut self, count: &mut usize) -> Next<usize> {
+        Some(Ok(*count))
     }
 }

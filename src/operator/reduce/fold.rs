@@ -1,4 +1,5 @@
 use crate::operator::step::{Flow, Step};
+use crate::stage::{Count, Next};
 
 /// The step of `fold`.
 #[derive(Clone, Debug)]
@@ -17,16 +18,41 @@ impl<A, F> Fold<A, F> {
 
 impl<T, A: Send + 'static, F: FnMut(A, T) -> A + Send + 'static> Step<T> for Fold<A, F> {
     type Output = A;
+    type State = ();
     const HAS_CLOSURE: bool = true;
-    const REDUCES: bool = true;
+    const COUNT: Option<Count> = Some(Count::One);
 
     #[inline]
-    fn next(&mut self, value: T) -> Flow<A> {
+    fn next(&mut self, (): &mut (), value: T) -> Flow<A> {
         self.accumulator = self.accumulator.take().map(|sum| (self.f)(sum, value));
         Flow::Skip
     }
 
-    fn complete(&mut self) -> Option<A> {
-        self.accumulator.take()
+    fn complete(&mut self, (): &mut ()) -> Next<A> {
+        self.accumulator.take().map(Ok)
+    }
+}
+
+/// The step of `reduce`.
+#[derive(Clone, Debug)]
+pub struct Reduce<F>(pub(crate) F);
+
+impl<T: Send + 'static, F: FnMut(T, T) -> T + Send + 'static> Step<T> for Reduce<F> {
+    type Output = Option<T>;
+    type State = Option<T>;
+    const HAS_CLOSURE: bool = true;
+    const COUNT: Option<Count> = Some(Count::One);
+
+    #[inline]
+    fn next(&mut self, sum: &mut Option<T>, value: T) -> Flow<Option<T>> {
+        *sum = Some(match sum.take() {
+            Some(sum) => (self.0)(sum, value),
+            None => value,
+        });
+        Flow::Skip
+    }
+
+    fn complete(&mut self, sum: &mut Option<T>) -> Next<Option<T>> {
+        Some(Ok(sum.take()))
     }
 }

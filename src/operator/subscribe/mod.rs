@@ -2,9 +2,11 @@
 
 mod block;
 mod deliver;
+mod spawn;
 mod subscriber;
 
 pub use block::Iter;
 pub(crate) use block::block;
+pub(crate) use spawn::{Spawned, spawn};
 pub(crate) use subscriber::subscribe;
 pub use subscriber::{Subscriber, Subscription};

@@ -8,19 +8,30 @@ use crate::stage::{Closed, Count, Env, Place, Publisher, Stage};
 
 /// The recipe of `interval`.
 #[derive(Clone, Debug)]
-pub struct Interval(pub(crate) Duration);
+pub struct Interval {
+    pub(crate) delay: Duration,
+    pub(crate) period: Duration,
+}
 
 impl Publisher for Interval {
     type Item = u64;
     type Stream = Closed<u64>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Closed<u64>> {
-        let (home, period) = (env.home(), self.0);
-        let mut ticks = home.set_timer(|| timer::ticks(period, period));
+        let delay = if self.delay.is_zero() {
+            self.period
+        } else {
+            self.delay
+        };
+        let mut ticks = env.home().set_timer(|| timer::ticks(delay, self.period));
         let mut numbers = 0..;
+        // A tick that is due at once needs no timer, which would cost a millisecond.
+        let mut is_due = self.delay.is_zero();
         let stream = stream::poll_fn(move |cx| {
             let ticks = ticks.as_mut().map_err(|error| error.clone())?;
-            ready!(timer::poll(|| ticks.poll_tick(cx)))?;
+            if !std::mem::take(&mut is_due) {
+                ready!(timer::poll(|| ticks.poll_tick(cx)))?;
+            }
             Poll::Ready(numbers.next().map(Ok))
         });
         Stage::guard(stream, Place::Unplaced, Count::Many, env)

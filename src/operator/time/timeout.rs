@@ -1,59 +1,87 @@
-use std::mem;
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Poll, ready};
 use std::time::Duration;
 
-use futures::Stream;
+use futures::stream;
 
-use super::timer::Timer;
-use crate::stage::{Closed, Env, Next, Publisher, Stage};
+use super::{After, Alarm, Timer, later};
+use crate::stage::{Closed, Count, Env, Erased, Publisher, Source};
 use crate::{Error, ErrorKind};
 
-/// The recipe of `timeout`.
-#[derive(Clone, Debug)]
-pub struct Timeout<P> {
-    pub(crate) upstream: P,
-    pub(crate) limit: Duration,
+pub(crate) fn timeout<P: Publisher>(
+    upstream: P,
+    alarm: impl Alarm<P::Item>,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    watch(env.close(upstream), alarm, env, |alarm| {
+        let message = format_args!("no value or completion {}", alarm.describe());
+        Closed::failed(Error::of(ErrorKind::Timeout, message))
+    })
 }
 
-impl<P: Publisher> Publisher for Timeout<P> {
-    type Item = P::Item;
-    type Stream = Closed<P::Item>;
+pub(crate) fn timeout_or<P: Publisher, S: Source<Item = P::Item>>(
+    upstream: P,
+    alarm: impl Alarm<P::Item>,
+    fallback: S,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let (stage, kept) = (env.close(upstream), env.keep());
+    let count = stage.count.or(S::COUNT);
+    watch(stage.counted(count), alarm, env, move |_| {
+        fallback.start(kept.get())
+    })
+}
 
-    fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let stage = env.close(self.upstream);
-        stage.with_guard(env, |upstream| Watch {
-            upstream,
-            limit: self.limit,
-            timer: Timer::new(env.home()),
-            armed: false,
+/// The alarm is polled only when upstream makes us wait, so a ready value costs no look at the
+/// clock, and time that the reader spends elsewhere is not held against upstream.
+fn watch<T: Send + 'static, A: Alarm<T>>(
+    stage: Erased<T>,
+    alarm: A,
+    env: Env<'_>,
+    instead: impl FnOnce(A) -> Closed<T> + Send + 'static,
+) -> Erased<T> {
+    let (mut watching, count) = (Some((alarm, instead)), stage.count);
+    stage.with_guard(env, |mut upstream| {
+        stream::poll_fn(move |cx| {
+            let next = upstream.poll(cx);
+            match (&next, &mut watching) {
+                (Poll::Pending, Some((alarm, _))) => ready!(alarm.poll(cx))?,
+                (Poll::Ready(Some(Ok(value))), Some((alarm, _))) if count == Count::Many => {
+                    alarm.reset(value);
+                    return next;
+                }
+                _ => return next,
+            }
+            upstream.cancel();
+            if let Some((alarm, instead)) = watching.take() {
+                upstream = instead(alarm);
+            }
+            upstream.poll(cx)
         })
-    }
+    })
 }
 
-/// The timer is set only when upstream makes us wait, so a ready value costs no look at the clock,
-/// and time that the reader spends elsewhere is not held against upstream.
-struct Watch<T> {
-    upstream: Closed<T>,
+pub(crate) fn deadline<P: Publisher>(
+    upstream: P,
     limit: Duration,
-    timer: Timer,
-    armed: bool,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let mut timer = Timer::new(env.home());
+    let deadline = later(timer.now(), limit);
+    env.close(upstream).with_guard(env, |mut upstream| {
+        stream::poll_fn(move |cx| {
+            if timer.poll_until(deadline, cx)?.is_pending() {
+                return upstream.poll(cx);
+            }
+            let message = format_args!("no ending within {limit:?}");
+            Poll::Ready(Some(Err(Error::of(ErrorKind::Timeout, message))))
+        })
+    })
 }
 
-impl<T> Stream for Watch<T> {
-    type Item = Result<T, Error>;
-
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        let this = self.get_mut();
-        if let Poll::Ready(next) = this.upstream.poll(cx) {
-            this.armed = false;
-            return Poll::Ready(next);
-        }
-        if !mem::replace(&mut this.armed, true) {
-            this.timer.set(this.limit)?;
-        }
-        ready!(this.timer.poll(cx))?;
-        let message = format_args!("no value or completion within {:?}", this.limit);
-        Poll::Ready(Some(Err(Error::of(ErrorKind::Timeout, message))))
-    }
+pub(crate) fn timeout_after<P: Publisher>(
+    upstream: P,
+    limit: Duration,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    timeout(upstream, After::new(limit, env), env)
 }

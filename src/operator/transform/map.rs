@@ -27,10 +27,11 @@ impl<C> Apply<Fallible<C>> {
 
 impl<T, C: TryCall<T>> Step<T> for Apply<C> {
     type Output = C::Value;
+    type State = ();
     const HAS_CLOSURE: bool = true;
 
     #[inline]
-    fn next(&mut self, value: T) -> Flow<C::Value> {
+    fn next(&mut self, (): &mut (), value: T) -> Flow<C::Value> {
         self.0.try_call(value).map_or_else(Flow::Fail, Flow::Emit)
     }
 }

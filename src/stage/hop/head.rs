@@ -40,6 +40,19 @@ impl fmt::Debug for dyn Head {
     }
 }
 
+/// The head of a stage that starts at once, and that no error goes around.
+pub(crate) struct InTurn(pub(crate) Arc<dyn Head>);
+
+impl Head for InTurn {
+    fn cancel(self: Arc<Self>) {
+        Arc::clone(&self.0).cancel();
+    }
+
+    fn finished(&self) {
+        self.0.finished();
+    }
+}
+
 impl Head for CancellationToken {
     fn cancel(self: Arc<Self>) {
         Self::cancel(&self);

@@ -12,7 +12,7 @@
 //! No wake-up is lost. In the mailbox, the lock sees to that. In the ring, each side sets its
 //! `asleep` flag and then looks at the ring again, while the other moves a value and then looks at
 //! the flag; a fence stands in the middle of each. The writer looks after every push. The reader
-//! looks after each [`BATCH`] pops, which a full ring always has.
+//! looks after each batch of pops, which a full ring always has.
 //!
 //! An error needs no thread. A reader that has left its waker has had every value, so if it is
 //! itself a stage, and is between runs, the error skips it and becomes that stage's ending. This is
@@ -20,9 +20,11 @@
 
 mod head;
 mod linger;
+mod prefetch;
 mod receiver;
 mod sender;
 
+use std::cell::Cell;
 use std::mem;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
@@ -30,7 +32,8 @@ use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use self::head::Fed;
-pub(crate) use self::head::Head;
+pub(crate) use self::head::{Head, InTurn};
+pub(crate) use self::prefetch::Prefetch;
 pub(crate) use self::receiver::Receiver;
 pub use self::sender::Emitter;
 use self::sender::Sender;
@@ -39,12 +42,18 @@ use crate::scheduler::{Site, Task, Venue, Work};
 use crate::sync::Mutex;
 use crate::{Error, hooks};
 
-/// How far a stage may run ahead of its reader.
-const CAPACITY: usize = 256;
-/// How many slots the reader frees before it wakes the writer.
-const BATCH: usize = CAPACITY / 2;
 /// How long one side leaves the ring alone while it waits for the other to move a batch.
 const GAP: Duration = Duration::from_nanos(1000);
+
+thread_local! {
+    static STARTED: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Runs `f`, and says whether it started a hop.
+pub(crate) fn starts_any<R>(f: impl FnOnce() -> R) -> (R, bool) {
+    let before = STARTED.get();
+    (f(), STARTED.get() != before)
+}
 
 type Producer<T> = Box<dyn FnOnce(&mut Emitter<'_, T>) -> Result<(), Error> + Send>;
 
@@ -58,6 +67,7 @@ struct Hop<T> {
     mailbox: Mutex<Mailbox<T>>,
     reader_asleep: AtomicBool,
     writer_asleep: AtomicBool,
+    prefetch: Prefetch,
     head: Option<Arc<dyn Head>>,
 }
 
@@ -98,7 +108,9 @@ pub(crate) fn start<T: Send + 'static>(
     venue: Venue,
     site: Site,
     admission: Admission,
+    prefetch: Prefetch,
 ) -> Receiver<T> {
+    STARTED.set(STARTED.get().wrapping_add(1));
     let is_one_job = matches!(
         (&origin, &venue),
         (Origin::Stream(_, Count::One), Venue::Stage(..))
@@ -115,6 +127,7 @@ pub(crate) fn start<T: Send + 'static>(
         }),
         reader_asleep: AtomicBool::new(false),
         writer_asleep: AtomicBool::new(false),
+        prefetch,
         head,
     };
     let task = Task::new(hop, (origin, Sender::default()), venue, site);

@@ -7,7 +7,7 @@ use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use std::{fmt, iter};
 
-use super::{BATCH, CAPACITY, GAP, Head, Hop};
+use super::{GAP, Head, Hop, Prefetch};
 use crate::hooks;
 use crate::scheduler::{Pacer, Spin, Task};
 use crate::stage::Next;
@@ -15,6 +15,7 @@ use crate::stage::Next;
 /// Each value that a reader takes earns it this much spinning at an empty ring. A busy stream may
 /// wait for its writer to wake up, and a slow one hardly spins at all.
 const PATIENCE_PER_VALUE: Duration = Duration::from_nanos(200);
+const MOST_VALUES_THAT_EARN: usize = 256;
 
 /// A hop's task, without the bounds on `T` that a `Flux` or a `Mono` cannot have.
 pub(super) trait Link<T>: Head {
@@ -48,13 +49,13 @@ impl<T: Send + 'static> Link<T> for Task<Hop<T>> {
         ring.map(|ring| *ring)
             .or(collected)
             .into_iter()
-            .for_each(empty);
+            .for_each(|ring| empty(ring, self.work.prefetch));
     }
 }
 
 /// Drops values one by one, so that a panic in one neither leaks the rest nor meets another.
-fn empty<T>(mut ring: rtrb::Consumer<T>) {
-    for value in iter::from_fn(|| ring.pop().ok()).take(CAPACITY) {
+fn empty<T>(mut ring: rtrb::Consumer<T>, prefetch: Prefetch) {
+    for value in iter::from_fn(|| ring.pop().ok()).take(prefetch.slots()) {
         hooks::contain(|| drop(value));
     }
 }
@@ -70,6 +71,7 @@ struct Ring<T> {
     consumer: rtrb::Consumer<T>,
     /// Values taken since the reader last slept.
     taken: usize,
+    batch: usize,
     /// Its waker may be in the mailbox, and must be taken back before it has another value.
     asleep: bool,
     pacer: Pacer,
@@ -102,7 +104,7 @@ impl<T> Receiver<T> {
             ready!(ring.pacer.poll_step(cx));
             ring.taken = ring.taken.wrapping_add(1);
             let value = ring.consumer.pop().ok();
-            if ring.taken % BATCH == 0 {
+            if ring.taken & (ring.batch - 1) == 0 {
                 self.wake_writer();
             }
             return Poll::Ready(value.map(Ok));
@@ -162,10 +164,11 @@ impl<T> Receiver<T> {
 }
 
 impl<T> Ring<T> {
-    fn new(consumer: rtrb::Consumer<T>) -> Self {
+    fn new(consumer: rtrb::Consumer<T>, batch: usize) -> Self {
         Self {
             consumer,
             taken: 0,
+            batch,
             asleep: false,
             pacer: Pacer::default(),
             spin: Spin::default(),
@@ -181,7 +184,7 @@ impl<T> Ring<T> {
         hop: &Hop<T>,
     ) -> bool {
         if let Some(consumer) = mailbox.take() {
-            *ring = Some(Box::new(Self::new(*consumer)));
+            *ring = Some(Box::new(Self::new(*consumer, hop.prefetch.batch())));
         }
         let Some(ring) = ring else { return true };
         hop.reader_asleep.store(true, Relaxed);
@@ -203,8 +206,8 @@ impl<T> Ring<T> {
             return false;
         }
         let has_values = || self.consumer.slots() > 0;
-        if self.taken > 1 && self.consumer.slots() < BATCH / 2 {
-            let earned = PATIENCE_PER_VALUE * self.taken.min(CAPACITY) as u32;
+        if self.taken > 1 && self.consumer.slots() < self.batch / 2 {
+            let earned = PATIENCE_PER_VALUE * self.taken.min(MOST_VALUES_THAT_EARN) as u32;
             self.spin
                 .attempt(|| Spin::busily(earned, GAP.min(earned), has_values));
         }

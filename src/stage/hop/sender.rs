@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rtrb::RingBuffer;
 
-use super::{BATCH, CAPACITY, GAP, Hop};
+use super::{GAP, Hop};
 use crate::scheduler::{Spin, Task};
 use crate::stage::Closed;
 use crate::{Error, hooks};
@@ -75,7 +75,7 @@ impl<T: Send + 'static> Sender<T> {
         let Some(ring) = self.ring.as_mut().filter(|ring| ring.held.is_some()) else {
             return Poll::Ready(());
         };
-        let has_room = || ring.producer.slots() >= BATCH;
+        let has_room = || ring.producer.slots() >= hop.prefetch.batch();
         if !has_room() && !ring.spin.attempt(|| Spin::busily(PATIENCE, GAP, has_room)) {
             hop.writer_asleep.store(true, Relaxed);
             fence(SeqCst);
@@ -99,7 +99,7 @@ impl<T: Send + 'static> Sender<T> {
             return hooks::next_dropped(value);
         }
         if mailbox.slot.is_some() {
-            let (mut producer, consumer) = RingBuffer::new(CAPACITY);
+            let (mut producer, consumer) = RingBuffer::new(hop.prefetch.slots());
             let _ = producer.push(value);
             mailbox.ring = Some(Box::new(consumer));
             let (held, spin) = (None, Spin::default());
@@ -135,7 +135,7 @@ impl<T> Ring<T> {
     fn wake_reader(&self, hop: &Hop<T>) {
         let mut mailbox = hop.mailbox.lock();
         // The reader may have taken this very value before it went to sleep.
-        if self.producer.slots() < CAPACITY {
+        if self.producer.slots() < hop.prefetch.slots() {
             hop.reader_asleep.store(false, Relaxed);
             let reader = mailbox.reader.take();
             drop(mailbox);

@@ -1,0 +1,184 @@
+//! Marking the ends of batches that follow one another.
+
+use std::mem;
+use std::task::{Poll, ready};
+use std::time::Duration;
+
+use futures::stream;
+
+use crate::hooks::Undelivered;
+use crate::operator::step::{Flow, Step};
+use crate::operator::time::Timer;
+use crate::stage::{Count, Env, Erased, Publisher, Source};
+
+/// A value, the end of a batch, or both.
+#[derive(Debug)]
+pub enum Cut<T> {
+    Within(T),
+    /// The value is the last of its batch.
+    After(T),
+    /// The value is the first of a new batch.
+    Before(T),
+    Here,
+}
+
+/// Cuts after this many values.
+#[derive(Clone, Debug)]
+pub struct BySize(pub(crate) usize);
+
+impl<T: Send + 'static> Step<T> for BySize {
+    type Output = Cut<T>;
+    type State = usize;
+    const HAS_CLOSURE: bool = false;
+
+    #[inline]
+    fn next(&mut self, count: &mut usize, value: T) -> Flow<Cut<T>> {
+        Flow::Emit(self.cut(count, value))
+    }
+}
+
+impl BySize {
+    #[inline]
+    fn cut<T>(&self, count: &mut usize, value: T) -> Cut<T> {
+        *count += 1;
+        if *count < self.0 {
+            return Cut::Within(value);
+        }
+        *count = 0;
+        Cut::After(value)
+    }
+}
+
+/// What a predicate's answer means.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Rule {
+    Until,
+    UntilBefore,
+    While,
+}
+
+#[derive(Clone, Debug)]
+pub struct ByPredicate<F>(pub(crate) Rule, pub(crate) F);
+
+impl<T: Send + 'static, F: FnMut(&T) -> bool + Send + 'static> Step<T> for ByPredicate<F> {
+    type Output = Cut<T>;
+    type State = ();
+    const HAS_CLOSURE: bool = true;
+
+    #[inline]
+    fn next(&mut self, (): &mut (), value: T) -> Flow<Cut<T>> {
+        Flow::Emit(match (self.0, (self.1)(&value)) {
+            (Rule::Until, true) => Cut::After(value),
+            (Rule::UntilBefore, true) => Cut::Before(value),
+            (Rule::While, false) => Cut::Here,
+            _ => Cut::Within(value),
+        })
+    }
+}
+
+/// Cuts before each value whose key differs from the last.
+#[derive(Clone, Debug)]
+pub struct ByKey<F>(pub(crate) F);
+
+impl<T, K, F> Step<T> for ByKey<F>
+where
+    T: Send + 'static,
+    K: PartialEq + Send + 'static,
+    F: FnMut(&T) -> K + Send + 'static,
+{
+    type Output = Cut<T>;
+    type State = Option<K>;
+    const HAS_CLOSURE: bool = true;
+
+    #[inline]
+    fn next(&mut self, key: &mut Option<K>, value: T) -> Flow<Cut<T>> {
+        let last = key.replace((self.0)(&value));
+        Flow::Emit(if last.is_some() && last != *key {
+            Cut::Before(value)
+        } else {
+            Cut::Within(value)
+        })
+    }
+}
+
+/// Cuts at each value of `boundary`, and completes with it.
+pub(crate) fn by_boundary<P: Publisher, S: Source>(
+    upstream: P,
+    boundary: S,
+    env: Env<'_>,
+) -> Erased<Cut<P::Item>> {
+    let mut boundary = boundary.start(env);
+    env.close(upstream)
+        .counted(Count::Many)
+        .with_guard(env, |mut upstream| {
+            stream::poll_fn(move |cx| match boundary.poll(cx) {
+                Poll::Pending => upstream.poll(cx).map_ok(Cut::Within),
+                ready => ready.map_ok(|_| Cut::Here),
+            })
+        })
+}
+
+/// When a batch's time begins.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Since {
+    FirstValue,
+    LastCut,
+}
+
+/// Cuts at a size or a time limit, whichever comes first.
+pub(crate) fn by_size_or_time<P: Publisher>(
+    upstream: P,
+    (size, limit, since): (BySize, Duration, Since),
+    env: Env<'_>,
+) -> Erased<Cut<P::Item>> {
+    let (mut timer, mut armed, mut count) = (Timer::new(env.home()), false, 0);
+    env.close(upstream)
+        .counted(Count::Many)
+        .with_guard(env, |mut upstream| {
+            stream::poll_fn(move |cx| {
+                if count > 0 || since == Since::LastCut {
+                    if !mem::replace(&mut armed, true) {
+                        timer.set(limit)?;
+                    }
+                    if timer.poll(cx)?.is_ready() {
+                        (armed, count) = (false, 0);
+                        return Poll::Ready(Some(Ok(Cut::Here)));
+                    }
+                }
+                let next = ready!(upstream.poll(cx)?).map(|value| size.cut(&mut count, value));
+                armed &= count > 0;
+                Poll::Ready(next.map(Ok))
+            })
+        })
+}
+
+/// Cuts at a size, and whenever upstream has no value ready.
+pub(crate) fn by_size_or_pause<P: Publisher>(
+    upstream: P,
+    size: BySize,
+    env: Env<'_>,
+) -> Erased<Cut<P::Item>> {
+    let (mut count, mut error) = (0, Undelivered::default());
+    let stage = upstream
+        .subscribe(env)
+        .erase()
+        .in_turn()
+        .counted(Count::Many);
+    let stage = stage.with_passive(|mut upstream| {
+        stream::poll_fn(move |cx| {
+            error.take().map_or(Ok(()), Err)?;
+            match upstream.poll(cx) {
+                Poll::Ready(Some(Ok(value))) => {
+                    return Poll::Ready(Some(Ok(size.cut(&mut count, value))));
+                }
+                // Which values an error finds in the batch is a matter of timing, so none is lost.
+                Poll::Ready(Some(Err(failure))) => error.add(failure),
+                Poll::Ready(None) => return Poll::Ready(None),
+                Poll::Pending if count == 0 => return Poll::Pending,
+                Poll::Pending => count = 0,
+            }
+            Poll::Ready(Some(Ok(Cut::Here)))
+        })
+    });
+    stage.erase()
+}

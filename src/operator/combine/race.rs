@@ -1,0 +1,105 @@
+//! Following whichever source is first.
+
+use std::task::Poll;
+use std::time::Duration;
+
+use futures::future::{Either, select};
+use futures::{StreamExt, stream};
+
+use crate::operator::time::sleep;
+use crate::stage::{Closed, Count, Env, Erased, Place, Publisher, Repeatable, Source, Stage};
+use crate::{Error, ErrorKind};
+
+/// What it takes to win.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Winner {
+    FirstSignal,
+    FirstValue,
+}
+
+fn race<T: Send + 'static>(mut runners: Vec<Closed<T>>, winner: Winner) -> Closed<T> {
+    let (mut has_winner, mut last_error) = (false, None);
+    Closed::new(stream::poll_fn(move |cx| {
+        let mut index = 0;
+        while let Some(runner) = runners.get_mut(index) {
+            match runner.poll(cx) {
+                Poll::Pending => index += 1,
+                Poll::Ready(ending @ (None | Some(Err(_))))
+                    if !has_winner && winner == Winner::FirstValue =>
+                {
+                    last_error = ending.and_then(Result::err).or(last_error.take());
+                    runners.remove(index);
+                }
+                next => {
+                    if runners.len() > 1 {
+                        runners = vec![runners.swap_remove(index)];
+                    }
+                    has_winner = true;
+                    return next;
+                }
+            }
+        }
+        if !runners.is_empty() {
+            return Poll::Pending;
+        }
+        Poll::Ready(Some(Err(match last_error.take() {
+            Some(last) => Error::caused_by(
+                ErrorKind::NoElement,
+                format!("no source had a value: {last}"),
+                last,
+            ),
+            None => Error::of(ErrorKind::NoElement, "no source had a value"),
+        })))
+    }))
+}
+
+pub(crate) fn first_of<S: Source>(
+    sources: Vec<S>,
+    winner: Winner,
+    env: Env<'_>,
+) -> Erased<S::Item> {
+    let runners: Vec<_> = sources
+        .into_iter()
+        .map(|source| source.start(env))
+        .collect();
+    let is_empty_flux =
+        runners.is_empty() && winner == Winner::FirstSignal && S::COUNT == Count::Many;
+    let stream = if is_empty_flux {
+        Closed::ended(None)
+    } else {
+        race(runners, winner)
+    };
+    Stage::guard(stream, Place::Unplaced, S::COUNT, env)
+}
+
+pub(crate) fn or<P: Publisher, S: Source<Item = P::Item>>(
+    upstream: P,
+    other: S,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let stage = env.close(upstream);
+    let count = stage.count.or(S::COUNT);
+    stage.counted(count).with_guard(env, |upstream| {
+        race(vec![upstream, other.start(env)], Winner::FirstSignal)
+    })
+}
+
+pub(crate) fn hedge<P: Repeatable>(upstream: P, delay: Duration, env: Env<'_>) -> Erased<P::Item> {
+    let kept = env.keep();
+    env.close(upstream.again()).with_guard(env, |mut first| {
+        let outcome = async move {
+            let delay = Box::pin(sleep(kept.home.clone(), delay));
+            match select(first.next(), delay).await {
+                Either::Left((outcome, _)) => return outcome,
+                Either::Right((Err(error), _)) => return Some(Err(error)),
+                Either::Right((Ok(()), _)) => {}
+            }
+            let mut second = kept.get().start(upstream);
+            match select(first.next(), second.next()).await.factor_first() {
+                (Some(Err(_)), slower) => slower.await,
+                (outcome, _) => outcome,
+            }
+        };
+        stream::once(outcome).filter_map(std::future::ready)
+    })
+}

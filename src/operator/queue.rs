@@ -1,0 +1,307 @@
+//! A bounded queue from any number of writers to one reader.
+//!
+//! # Protocol
+//!
+//! One lock guards it, and is never held while a value is dropped or a waker is called. The reader
+//! leaves its waker under the lock only if there is no value and no ending, and whoever adds either
+//! takes the waker. A writer that finds no room begins to listen, and then sets `crowded` under the
+//! lock; the reader clears it there and notifies. So no wake-up is lost on either side.
+//!
+//! Unless writers may evict, the reader takes all the values at once, to lock less. Those in its
+//! hand still count against the capacity.
+
+use std::mem;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll, Waker, ready};
+
+use crossbeam_utils::CachePadded;
+use futures::Stream;
+use tokio::sync::Notify;
+
+use super::backlog::Backlog;
+use crate::hooks::{self, Undelivered};
+use crate::scheduler::Pacer;
+use crate::stage::{Content, Count, Env, Next, Publisher, Stage};
+use crate::sync::Mutex;
+use crate::{Error, ErrorKind};
+
+struct Shared<T> {
+    state: Mutex<State<T>>,
+    /// How many values the reader has in hand. It only falls while the lock is free.
+    in_hand: CachePadded<AtomicUsize>,
+    /// There may be room, or the reader has gone.
+    changed: Notify,
+    capacity: usize,
+    may_evict: bool,
+}
+
+struct State<T> {
+    values: Backlog<T>,
+    /// What `in_hand` was when a holder of the lock last looked.
+    lent: usize,
+    ending: Option<Undelivered>,
+    reader: Option<Waker>,
+    reader_gone: bool,
+    writer_gone: bool,
+    /// A writer is waiting for room.
+    crowded: bool,
+}
+
+pub(crate) fn bounded<T>(capacity: usize) -> (Writer<T>, Reader<T>) {
+    new(capacity, false)
+}
+
+/// A queue whose writers may take values back out of it.
+pub(crate) fn evicting<T>(capacity: usize) -> (Writer<T>, Reader<T>) {
+    new(capacity, true)
+}
+
+fn new<T>(capacity: usize, may_evict: bool) -> (Writer<T>, Reader<T>) {
+    let shared = Arc::new(Shared {
+        state: Mutex::new(State {
+            values: Backlog::default(),
+            lent: 0,
+            ending: None,
+            reader: None,
+            reader_gone: false,
+            writer_gone: false,
+            crowded: false,
+        }),
+        in_hand: CachePadded::default(),
+        changed: Notify::new(),
+        capacity,
+        may_evict,
+    });
+    let writer = Writer(Arc::clone(&shared));
+    let (hand, pacer) = (Backlog::default(), Pacer::default());
+    (
+        writer,
+        Reader {
+            shared,
+            hand,
+            pacer,
+        },
+    )
+}
+
+impl<T> Shared<T> {
+    /// A reader that is waiting has room for one value, whatever the capacity.
+    #[inline]
+    fn has_room(&self, state: &mut State<T>) -> bool {
+        if state.values.len() + state.lent >= self.capacity {
+            state.lent = self.in_hand.load(Relaxed);
+        }
+        state.values.len() + state.lent < self.capacity || state.reader.is_some()
+    }
+}
+
+impl<T> State<T> {
+    #[inline]
+    fn is_closed(&self) -> bool {
+        self.reader_gone || self.ending.is_some()
+    }
+}
+
+/// What became of a value that was offered.
+pub(crate) enum Offered<T> {
+    /// The reader was waiting for it.
+    Awaited,
+    Queued,
+    Full(T),
+    Closed(T),
+}
+
+/// Share it in an `Arc`. If it is dropped before it has given an ending, that is `Disposed`.
+pub(crate) struct Writer<T>(Arc<Shared<T>>);
+
+impl<T> Writer<T> {
+    #[inline]
+    pub(crate) fn offer(&self, value: T) -> Offered<T> {
+        let mut state = self.0.state.lock();
+        if state.is_closed() {
+            return Offered::Closed(value);
+        }
+        if !self.0.has_room(&mut state) {
+            return Offered::Full(value);
+        }
+        state.values.push_back(value);
+        let reader = state.reader.take();
+        drop(state);
+        reader
+            .map(Waker::wake)
+            .map_or(Offered::Queued, |()| Offered::Awaited)
+    }
+
+    /// Adds `value`, and gives back the oldest one if there was no room.
+    pub(crate) fn push_evicting(&self, mut value: T) -> Option<T> {
+        loop {
+            let Offered::Full(refused) = self.offer(value) else {
+                return None;
+            };
+            let mut state = self.0.state.lock();
+            if !state.is_closed() && !self.0.has_room(&mut state) {
+                return state.values.push_within(refused, self.0.capacity);
+            }
+            value = refused;
+        }
+    }
+
+    /// Shows the queued values to `inspect`, which may take some.
+    pub(crate) fn with_values<R>(&self, inspect: impl FnOnce(&mut Backlog<T>) -> R) -> R {
+        inspect(&mut self.0.state.lock().values)
+    }
+
+    /// Waits until an offer may not be `Full`.
+    pub(crate) async fn room(&self) {
+        self.until(|state| {
+            let is_full = !state.is_closed() && !self.0.has_room(state);
+            state.crowded |= is_full;
+            !is_full
+        })
+        .await;
+    }
+
+    /// Waits for room, and adds `value`. It gives it back if the queue has closed.
+    #[inline]
+    pub(crate) async fn send(&self, mut value: T) -> Result<(), T> {
+        loop {
+            match self.offer(value) {
+                Offered::Awaited | Offered::Queued => return Ok(()),
+                Offered::Closed(value) => return Err(value),
+                Offered::Full(refused) => value = refused,
+            }
+            self.room().await;
+        }
+    }
+
+    /// Whether the reader has gone, or an ending has been given.
+    pub(crate) fn is_closed(&self) -> bool {
+        self.0.state.lock().is_closed()
+    }
+
+    async fn until(&self, holds: impl Fn(&mut State<T>) -> bool) {
+        loop {
+            let changed = self.0.changed.notified();
+            if holds(&mut self.0.state.lock()) {
+                return;
+            }
+            changed.await;
+        }
+    }
+
+    /// Gives the ending, which follows the values. It is handed back if the queue has closed.
+    pub(crate) fn try_end(&self, ending: Result<(), Error>) -> Result<(), Result<(), Error>> {
+        let mut state = self.0.state.lock();
+        if state.is_closed() {
+            return Err(ending);
+        }
+        state.ending = Some(Undelivered::new(ending.err()));
+        let reader = state.reader.take();
+        drop(state);
+        reader.into_iter().for_each(Waker::wake);
+        self.0.changed.notify_waiters();
+        Ok(())
+    }
+
+    /// As [`try_end`](Self::try_end). An error that comes too late is reported.
+    pub(crate) fn end(&self, ending: Result<(), Error>) {
+        if let Err(Err(late)) = self.try_end(ending) {
+            hooks::error_dropped(late);
+        }
+    }
+}
+
+impl<T> Drop for Writer<T> {
+    fn drop(&mut self) {
+        let mut state = self.0.state.lock();
+        state.writer_gone = true;
+        let reader = state.reader.take();
+        drop(state);
+        reader.into_iter().for_each(Waker::wake);
+    }
+}
+
+#[expect(missing_debug_implementations, reason = "users never see it")]
+pub struct Reader<T> {
+    shared: Arc<Shared<T>>,
+    hand: Backlog<T>,
+    pacer: Pacer,
+}
+
+impl<T> Reader<T> {
+    #[inline(never)]
+    fn refill(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        let shared = &*self.shared;
+        let mut state = shared.state.lock();
+        let writer_gone = state.writer_gone;
+        let next = match (state.values.pop_front(), &mut state.ending) {
+            (Some(value), _) => Poll::Ready(Some(Ok(value))),
+            (None, Some(ending)) => Poll::Ready(ending.take().map(Err)),
+            (None, None) if writer_gone => {
+                let why = "the producer was dropped before it gave an ending";
+                Poll::Ready(Some(Err(Error::of(ErrorKind::Disposed, why))))
+            }
+            (None, None) => Poll::Pending,
+        };
+        let stale = mem::replace(
+            &mut state.reader,
+            next.is_pending().then(|| cx.waker().clone()),
+        );
+        if !shared.may_evict {
+            mem::swap(&mut state.values, &mut self.hand);
+            state.lent = self.hand.len();
+            shared.in_hand.store(state.lent, Relaxed);
+        }
+        let crowded = mem::take(&mut state.crowded);
+        drop((state, stale));
+        if crowded {
+            shared.changed.notify_waiters();
+        }
+        if next.is_pending() {
+            self.pacer.rest();
+        }
+        next
+    }
+}
+
+impl<T> Unpin for Reader<T> {}
+
+impl<T> Stream for Reader<T> {
+    type Item = Result<T, Error>;
+
+    #[inline]
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        ready!(self.pacer.poll_step(cx));
+        let Some(value) = self.hand.pop_front() else {
+            return self.refill(cx);
+        };
+        self.shared.in_hand.store(self.hand.len(), Relaxed);
+        Poll::Ready(Some(Ok(value)))
+    }
+}
+
+impl<T: Send + 'static> Publisher for Reader<T> {
+    type Item = T;
+    type Stream = Self;
+
+    fn subscribe(self, _: Env<'_>) -> Stage<Self> {
+        Stage::source(self, Content::Passive, Count::Many)
+    }
+}
+
+impl<T> Drop for Reader<T> {
+    fn drop(&mut self) {
+        let mut state = self.shared.state.lock();
+        state.reader_gone = true;
+        let left = (
+            mem::take(&mut state.values),
+            state.ending.take(),
+            state.reader.take(),
+        );
+        drop((state, left));
+        self.shared.changed.notify_waiters();
+    }
+}

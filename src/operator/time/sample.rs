@@ -1,0 +1,78 @@
+//! Operators that thin a sequence out by time.
+
+use std::task::{Poll, ready};
+
+use futures::stream;
+
+use super::Alarm;
+use crate::stage::{Env, Erased, Publisher, Source};
+
+/// Emits the latest value, if it is new, at each value of `ticks` and at either completion.
+pub(crate) fn sample<P: Publisher, S: Source>(
+    upstream: P,
+    ticks: S,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let (mut ticks, mut latest) = (ticks.start(env), None);
+    env.close(upstream).with_guard(env, |mut upstream| {
+        stream::poll_fn(move |cx| {
+            while let Poll::Ready(next) = upstream.poll(cx)? {
+                match next {
+                    Some(value) => latest = Some(value),
+                    None => return Poll::Ready(latest.take().map(Ok)),
+                }
+            }
+            while ready!(ticks.poll(cx)?).is_some() {
+                if latest.is_some() {
+                    return Poll::Ready(latest.take().map(Ok));
+                }
+            }
+            upstream.cancel();
+            Poll::Ready(latest.take().map(Ok))
+        })
+    })
+}
+
+pub(crate) fn sample_first<P: Publisher>(
+    upstream: P,
+    mut alarm: impl Alarm<P::Item>,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let mut is_shut = false;
+    env.close(upstream).with_guard(env, |mut upstream| {
+        stream::poll_fn(move |cx| {
+            loop {
+                is_shut = is_shut && alarm.poll(cx)?.is_pending();
+                match ready!(upstream.poll(cx)?) {
+                    Some(_) if is_shut => {}
+                    Some(value) => {
+                        alarm.reset(&value);
+                        is_shut = alarm.poll(cx)?.is_pending();
+                        return Poll::Ready(Some(Ok(value)));
+                    }
+                    None => return Poll::Ready(None),
+                }
+            }
+        })
+    })
+}
+
+pub(crate) fn sample_timeout<P: Publisher>(
+    upstream: P,
+    mut alarm: impl Alarm<P::Item>,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let mut latest = None;
+    env.close(upstream).with_guard(env, |mut upstream| {
+        stream::poll_fn(move |cx| {
+            while latest.is_none() || alarm.poll(cx)?.is_pending() {
+                let Some(value) = ready!(upstream.poll(cx)?) else {
+                    break;
+                };
+                alarm.reset(&value);
+                latest = Some(value);
+            }
+            Poll::Ready(latest.take().map(Ok))
+        })
+    })
+}

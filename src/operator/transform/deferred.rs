@@ -1,0 +1,61 @@
+//! Operators that call a closure as they are subscribed to.
+
+use crate::Context;
+use crate::context::{Ambient, Scoped};
+use crate::error::catch;
+use crate::stage::{Closed, Count, Env, Erased, Publisher, Source, Stage, Unsubscribed};
+
+/// Runs `subscribe`. Its panic is an error to what follows, which is still placed as it should be.
+fn contained<P, T: Send + 'static>(
+    upstream: Unsubscribed<P>,
+    env: Env<'_>,
+    subscribe: impl FnOnce(P) -> Erased<T>,
+) -> Erased<T> {
+    let place = upstream.place();
+    let failed = |panic| Stage::guard(Closed::failed(panic), place, Count::One, env);
+    catch(|| subscribe(upstream.recipe)).unwrap_or_else(failed)
+}
+
+pub(crate) fn transform_deferred<P, S: Source>(
+    upstream: Unsubscribed<P>,
+    transform: impl FnOnce(P) -> S,
+    env: Env<'_>,
+) -> Erased<S::Item> {
+    contained(upstream, env, |upstream| transform(upstream).stage(env))
+}
+
+pub(crate) fn do_first<P: Publisher>(
+    upstream: Unsubscribed<P>,
+    callback: impl FnOnce(),
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    contained(upstream, env, |upstream| {
+        callback();
+        upstream.subscribe(env).erase()
+    })
+}
+
+pub(crate) fn do_on_subscribe<P: Publisher>(
+    upstream: Unsubscribed<P>,
+    callback: impl FnOnce(),
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    contained(upstream, env, |upstream| {
+        let stage = upstream.subscribe(env).erase();
+        callback();
+        stage
+    })
+}
+
+pub(crate) fn context_write<P: Publisher>(
+    upstream: Unsubscribed<P>,
+    write: impl FnOnce(Context) -> Context,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    contained(upstream, env, |upstream| {
+        let mut ambient = Ambient::from(write(Context::current()));
+        // Stages that are closed on the way capture it here; the open one gets it at each poll.
+        let stage = ambient.run(|| upstream.subscribe(env));
+        stage.with(|stream| Scoped::new(stream, ambient)).erase()
+    })
+}

@@ -1,0 +1,37 @@
+//! Work that an operator has done at home, whether or not it is polled.
+
+use futures::StreamExt;
+use sync_wrapper::SyncWrapper;
+
+use super::{Closed, Count, Home};
+use crate::Error;
+use crate::context::{Ambient, Scoped};
+
+/// A task at home, under the current context. Dropping it cancels the task at once.
+pub(crate) struct Errand {
+    _task: SyncWrapper<Closed<()>>,
+}
+
+impl Errand {
+    pub(crate) fn start(home: &Home, work: impl Future<Output = ()> + Send + 'static) -> Self {
+        let work = Closed::once(async {
+            work.await;
+            Ok(())
+        });
+        let _task = SyncWrapper::new(work.keep_moving(Count::One, home));
+        Self { _task }
+    }
+}
+
+/// Runs `work` at home to its end, under the current context.
+pub(crate) fn detach(home: &Home, work: impl Future<Output = ()> + Send + 'static) {
+    home.runtime.spawn(Scoped::new(work, Ambient::capture()));
+}
+
+/// Awaits `work`, and turns a panic into an error.
+pub(crate) async fn caught(
+    work: impl Future<Output = Result<(), Error>> + Send,
+) -> Result<(), Error> {
+    let mut work = std::pin::pin!(super::Contained::new(futures::stream::once(work)));
+    work.next().await.unwrap_or(Ok(()))
+}
