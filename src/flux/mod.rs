@@ -1,5 +1,7 @@
 //! [`Flux`], with its operators in one file for each family.
 
+#![expect(clippy::type_complexity, reason = "users never spell a recipe")]
+
 mod backpressure;
 mod buffer;
 mod combine;

@@ -1,5 +1,7 @@
 //! [`Mono`], with its operators in one file for each family.
 
+#![expect(clippy::type_complexity, reason = "users never spell a recipe")]
+
 mod combine;
 mod concat;
 mod context;

@@ -38,7 +38,7 @@ impl<T: Send + 'static> Step<T> for Sliding {
     const HAS_CLOSURE: bool = false;
 
     fn next(&mut self, seen: &mut u64, value: T) -> Flow<Overlap<T>> {
-        let is_first = |position: &u64| position % self.skip == 0;
+        let is_first = |position: &u64| position.is_multiple_of(self.skip);
         *seen += 1;
         Flow::Emit(Overlap {
             opens: Some(*seen - 1).filter(is_first),

@@ -170,9 +170,9 @@ impl<K, T> Table<K, T> {
         };
         match self.backlog {
             _ if self.outer_gone && self.live == 0 => Room::Unwanted,
-            ..USUAL_BACKLOG => Room::Free,
+            backlog if backlog < USUAL_BACKLOG => Room::Free,
             _ if !inners_starve && !outer_starves => Room::Full,
-            ..LARGEST_BACKLOG => Room::Free,
+            backlog if backlog < LARGEST_BACKLOG => Room::Free,
             _ if is_hopeless => Room::Jammed,
             _ => Room::Full,
         }
