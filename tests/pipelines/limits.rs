@@ -27,7 +27,7 @@ fn assert_refused<T: Debug + Send + 'static>(
 #[test]
 fn a_bad_setting_is_refused_by_name() {
     let (src, pool) = (|| Flux::range(0, 3), schedulers::parallel());
-    assert_refused("buffer", src().buffer(0));
+    assert_refused("size", src().buffer(0));
     assert_refused("concurrency", src().flat_map_with(0, soon));
     assert_refused("concurrency", src().flat_map_sequential_with(0, soon));
     assert_refused("concurrency", src().map_on(&pool, 0, |n| n));
