@@ -11,14 +11,24 @@
 //!
 //! The shared ones are made on first use, by a [`Factory`]. Process exit does not wait for their
 //! work: await [`shutdown_gracefully`] for that.
+//!
+//! To see inside them there are [`on_schedule_hook`], [`set_decorator`], [`enable_metrics`] and
+//! [`Builder::watchdog`].
 
 pub use crate::hooks::{on_handle_error, reset_on_handle_error};
+pub use crate::metrics::scheduler::{disable_metrics, enable_metrics};
 pub use crate::scheduler::builder::{
     Builder, Custom, Elastic, OwnsThreads, Parallel, Single, from_executor, from_handle,
     new_bounded_elastic, new_elastic, new_from_executor, new_from_handle, new_parallel, new_single,
+};
+pub use crate::scheduler::decorator::{add_decorator, remove_decorator, set_decorator};
+pub use crate::scheduler::hook::{
+    Run, TaskInfo, on_schedule_hook, reset_on_schedule_hook, reset_on_schedule_hooks,
 };
 pub use crate::scheduler::shared::{
     Factory, Snapshot, bounded_elastic, elastic, immediate, parallel, reset_factory, reset_from,
     set_factory, set_factory_with_snapshot, shutdown_gracefully, shutdown_now, single,
 };
-pub use crate::scheduler::{DisposeReport, Executor, Job, Stats, ThreadCounts, Worker};
+pub use crate::scheduler::{
+    Blocked, DisposeReport, Event, Executor, Identity, Job, Stats, ThreadCounts, Worker,
+};

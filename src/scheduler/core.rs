@@ -12,10 +12,17 @@ use thread_local::ThreadLocal;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
+use super::decorator::{Edit, Layers};
 use super::executor::Runnable;
+use super::hook::Hook;
+use super::identity::Claim;
+use super::keyed::Keyed;
+use super::line::Line;
 use super::load::Load;
+use super::stamp::Stamp;
 use super::timer::Clock;
-use super::{Executor, Site, Stats};
+use super::watchdog::Watchdog;
+use super::{Event, Executor, Identity, Job, Site, Stats, report_panic};
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind};
 
@@ -30,9 +37,30 @@ pub(super) struct Limits {
     pub(super) wait_for_room: bool,
 }
 
-pub(super) struct Core {
+/// What a builder makes a scheduler from.
+pub(super) struct Parts {
     pub(super) name: String,
     pub(super) executor: Box<dyn Executor>,
+    pub(super) owns_threads: bool,
+    pub(super) limits: Limits,
+    pub(super) clock: Clock,
+    pub(super) hooks: Keyed<Hook>,
+    pub(super) decorators: Vec<Edit>,
+    pub(super) watchdog: Option<Watchdog>,
+}
+
+pub(super) struct Core {
+    pub(super) identity: Identity,
+    /// Given up at shutdown.
+    claim: Mutex<Option<Claim>>,
+    /// The one beneath any decorators.
+    pub(super) executor: Arc<dyn Executor>,
+    layers: Layers,
+    /// Its own, apart from the process's.
+    pub(super) hooks: Keyed<Hook>,
+    pub(super) watchdog: Option<Watchdog>,
+    /// Whether it has any of those three.
+    pub(super) is_observed: bool,
     pub(super) limits: Limits,
     pub(super) clock: Clock,
     pub(super) threads: usize,
@@ -63,22 +91,33 @@ pub(super) struct Core {
 }
 
 impl Core {
-    pub(super) fn new(
-        name: String,
-        executor: Box<dyn Executor>,
-        limits: Limits,
-        clock: Clock,
-    ) -> Self {
-        let threads = executor.parallelism().max(1);
-        let capacity = limits.max_queued.saturating_add(threads);
+    pub(super) fn new(parts: Parts, this: &Weak<Self>) -> Self {
+        let (identity, claim) = Identity::claim(&parts.name, Weak::clone(this));
+        let executor = Arc::from(parts.executor);
+        let layers = match parts.clock {
+            Clock::None => Layers::default(),
+            _ => Layers::new(&identity, &executor, &parts.decorators),
+        };
+        if let Some(watchdog) = &parts.watchdog {
+            watchdog.start(&identity);
+        }
+        let outermost = layers.outermost();
+        let threads = outermost.and_then(|layer| report_panic(|| layer.parallelism()));
+        let threads = threads.unwrap_or_else(|| executor.parallelism()).max(1);
+        let capacity = parts.limits.max_queued.saturating_add(threads);
         let permits = |n: usize| Arc::new(Semaphore::new(n.min(Semaphore::MAX_PERMITS)));
         Self {
-            name,
+            is_observed: outermost.is_some() || parts.watchdog.is_some() || !parts.hooks.is_empty(),
+            identity,
+            claim: Mutex::new(Some(claim)),
             executor,
-            limits,
-            clock,
+            layers,
+            hooks: parts.hooks,
+            watchdog: parts.watchdog,
+            limits: parts.limits,
+            clock: parts.clock,
             threads,
-            owns_threads: false,
+            owns_threads: parts.owns_threads,
             load: Load::new(capacity),
             closed: AtomicBool::new(false),
             disposed: AtomicBool::new(false),
@@ -103,6 +142,57 @@ impl Core {
     #[inline]
     pub(super) fn id(&self) -> usize {
         std::ptr::from_ref(self).addr()
+    }
+
+    /// Hands `job` to the decorators, or else to its worker's `line` or the executor.
+    #[inline(always)]
+    pub(super) fn execute(&self, job: Job, line: Option<&Arc<Line>>) {
+        match line {
+            _ if self.is_decorated() => self.layers.execute(job),
+            Some(line) => line.push(job),
+            None => self.executor.execute(job),
+        }
+    }
+
+    #[inline]
+    fn is_decorated(&self) -> bool {
+        self.layers.outermost().is_some()
+    }
+
+    /// Whether anything wants its runs timed.
+    #[inline]
+    pub(super) fn is_timed(&self) -> bool {
+        self.is_decorated() || self.watchdog.is_some()
+    }
+
+    /// The present time, if there is a decorator to be told of it.
+    #[inline]
+    pub(super) fn stamp(&self) -> Option<Stamp> {
+        self.is_decorated().then(Stamp::now)
+    }
+
+    #[inline]
+    pub(super) fn observe(&self, event: Event) {
+        if self.is_decorated() {
+            self.layers.observe(event);
+        }
+    }
+
+    pub(super) fn sweep(&self) {
+        self.layers.each(|layer| layer.sweep());
+        self.executor.sweep();
+    }
+
+    pub(super) fn shutdown(&self) {
+        // The decorators are told once, and before another scheduler can have this id.
+        let claim = self.claim.lock().take();
+        if claim.is_some() {
+            self.layers.each(|layer| layer.shutdown());
+        }
+        if let Some(watchdog) = &self.watchdog {
+            watchdog.stop();
+        }
+        self.executor.shutdown();
     }
 
     pub(super) fn close(&self) {
@@ -137,7 +227,7 @@ impl Core {
         self.load.leave();
         if self.stale.fetch_add(1, Relaxed) >= SWEEP_SLACK + self.load.get() {
             self.stale.store(0, Relaxed);
-            self.executor.sweep();
+            self.sweep();
         }
     }
 
@@ -227,7 +317,7 @@ impl Core {
 
     #[cold]
     pub(super) fn disposed_error(&self) -> Error {
-        let message = format_args!("scheduler {:?} is disposed", self.name);
+        let message = format_args!("scheduler {:?} is disposed", self.identity.name());
         Error::of(ErrorKind::Disposed, message)
     }
 
@@ -239,7 +329,7 @@ impl Core {
 
     #[cold]
     pub(super) fn rejected(&self, why: &str) -> Error {
-        let message = format_args!("scheduler {:?} {why}", self.name);
+        let message = format_args!("scheduler {:?} {why}", self.identity.name());
         Error::of(ErrorKind::Rejected, message)
     }
 }
@@ -247,6 +337,6 @@ impl Core {
 impl Drop for Core {
     // Every task holds the core, so by now all accepted work has finished.
     fn drop(&mut self) {
-        self.executor.shutdown();
+        self.shutdown();
     }
 }

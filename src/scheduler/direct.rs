@@ -5,10 +5,15 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use tokio::runtime::Handle;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::Sleep;
+
 use super::core::Core;
 use super::current::{Current, is_tokio_worker};
 use super::line::Line;
-use super::{Disposable, Site, Task, Venue, Work, park};
+use super::stamp::Stamp;
+use super::{Disposable, Event, Site, Task, Venue, Work, park};
 use crate::error::catch;
 use crate::{Error, hooks};
 
@@ -18,9 +23,10 @@ impl<F: FnOnce() + Send + 'static> Work for Direct<F> {
     type State = Option<F>;
     type Output = ();
 
-    fn poll(_: &Task<Self>, f: &mut Option<F>, _: &mut Context<'_>) -> Poll<Result<(), Error>> {
+    fn poll(task: &Task<Self>, f: &mut Option<F>, _: &mut Context<'_>) -> Poll<Result<(), Error>> {
         // Reported here, so that the hook sees the task's context and span.
         if let Some(Err(panic)) = f.take().map(catch) {
+            task.note_panic();
             hooks::handle_error(panic);
         }
         Poll::Ready(Ok(()))
@@ -43,15 +49,45 @@ pub(super) fn schedule<F: FnOnce() + Send + 'static>(
     f: F,
     site: Site,
 ) -> Result<Disposable, Error> {
+    core.observe(Event::ScheduledOnce);
+    let due = core.stamp().map(|now| now.plus(delay));
+    submit(core, line, delay, f, site, due, Task::wrap)
+}
+
+/// Runs `f` as one tick of a periodic task, which the hooks and decorators have seen.
+pub(super) fn tick(
+    core: &Arc<Core>,
+    line: Option<&Arc<Line>>,
+    late: Duration,
+    f: impl FnOnce() + Send + 'static,
+    site: Site,
+) -> Result<Disposable, Error> {
+    let due = core.stamp().map(|now| now.minus(late));
+    submit(core, line, Duration::ZERO, f, site, due, |_| {})
+}
+
+#[inline(always)]
+fn submit<F: FnOnce() + Send + 'static>(
+    core: &Arc<Core>,
+    line: Option<&Arc<Line>>,
+    delay: Duration,
+    f: F,
+    site: Site,
+    due: Option<Stamp>,
+    wrap: impl FnOnce(&Task<Direct<F>>),
+) -> Result<Disposable, Error> {
+    let rejected = |_: &Error| core.observe(Event::Rejected);
     let timer = if delay.is_zero() {
-        take_room(core)?;
+        take_room(core).inspect_err(rejected)?;
         None
     } else {
-        let timer = core.clock.make(|| tokio::time::sleep(delay))?;
-        Some((core.clock.runtime()?, timer, core.reserve_delayed()?))
+        Some(reserve_timer(core, delay).inspect_err(rejected)?)
     };
     let venue = Venue::Direct(Arc::clone(core), line.cloned());
-    let task = Task::new(Direct(PhantomData), Some(f), venue, site);
+    let task = Task::unannounced(Direct(PhantomData), Some(f), venue, site, due);
+    if task.is_observed {
+        wrap(&task);
+    }
     let disposable = Disposable::new(&task);
     // Neither is in the executor's queue, where disposal would find it.
     let refused = (line.is_some() || timer.is_some()) && !task.enrol();
@@ -66,6 +102,14 @@ pub(super) fn schedule<F: FnOnce() + Send + 'static>(
         return Err(core.disposed_error());
     }
     Ok(disposable)
+}
+
+fn reserve_timer(
+    core: &Core,
+    delay: Duration,
+) -> Result<(&Handle, Sleep, OwnedSemaphorePermit), Error> {
+    let timer = core.clock.make(|| tokio::time::sleep(delay))?;
+    Ok((core.clock.runtime()?, timer, core.reserve_delayed()?))
 }
 
 fn take_room(core: &Core) -> Result<(), Error> {

@@ -121,8 +121,8 @@ impl Scheduler {
         core.mark_disposed();
         let tasks = core.registered().into_iter();
         let waiting = tasks.map(|task| usize::from(task.abort())).sum::<usize>();
-        core.executor.sweep();
-        core.executor.shutdown();
+        core.sweep();
+        core.shutdown();
         DisposeReport {
             running,
             cancelled: queued + waiting,

@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use tokio::runtime::Handle;
 
-use super::{ThreadCounts, park};
+use super::line::Line;
+use super::{Event, ThreadCounts, park};
 use crate::Error;
 
 /// Finds threads for jobs. Implement it to put a [`Scheduler`](super::Scheduler) on your own pool.
@@ -70,6 +71,10 @@ pub trait Executor: Send + Sync + 'static {
     fn wait(&self, event: Pin<&mut dyn Future<Output = ()>>) {
         park::block_on(event);
     }
+
+    /// Tells a [decorator](crate::schedulers::set_decorator) what has become of a task, also of one
+    /// that never had a job. It is called on the thread where that happened, and should be quick.
+    fn observe(&self, _event: Event) {}
 }
 
 /// One run of a task. Dropping it unrun fails the task with `Disposed`.
@@ -97,6 +102,11 @@ impl Job {
     /// The runtime that the job wants entered, if it is a pipeline's.
     pub(super) fn home(&self) -> Option<&Handle> {
         self.0.as_ref()?.home()
+    }
+
+    /// The line that the job belongs in, if it is a worker's.
+    pub(super) fn line(&self) -> Option<&Arc<Line>> {
+        self.0.as_ref()?.line()
     }
 
     /// Whether nothing is left to run, so that the job may as well be dropped.
@@ -129,6 +139,10 @@ pub(super) trait Runnable: Send + Sync {
     fn is_cancelled(&self) -> bool;
 
     fn home(&self) -> Option<&Handle> {
+        None
+    }
+
+    fn line(&self) -> Option<&Arc<Line>> {
         None
     }
 

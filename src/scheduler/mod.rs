@@ -7,10 +7,15 @@ pub(crate) mod builder;
 mod clock_hold;
 mod core;
 pub(crate) mod current;
+pub(crate) mod decorator;
 mod direct;
 mod disposable;
 mod dispose;
+mod event;
 mod executor;
+pub(crate) mod hook;
+mod identity;
+mod keyed;
 mod line;
 mod load;
 mod pacer;
@@ -20,10 +25,12 @@ mod pool;
 mod reserve;
 pub(crate) mod shared;
 mod spin;
+mod stamp;
 mod stats;
 mod task;
 mod threads;
 pub(crate) mod timer;
+mod watchdog;
 mod worker;
 
 use std::fmt;
@@ -34,19 +41,30 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 use tokio::time::Instant;
 
-use self::core::Core;
+use self::core::{Core, Parts};
 pub use self::disposable::Disposable;
 pub use self::dispose::DisposeReport;
+pub use self::event::Event;
 pub use self::executor::{Executor, Job};
+pub use self::identity::Identity;
 pub(crate) use self::pacer::Pacer;
 pub(crate) use self::spin::Spin;
+pub(crate) use self::stamp::nanos;
 pub use self::stats::{Stats, ThreadCounts};
 pub(crate) use self::task::{Task, Venue, Work};
+pub use self::watchdog::Blocked;
 pub use self::worker::Worker;
-use crate::Error;
+use crate::error::{Error, catch};
+use crate::hooks;
 
 /// The line of users' code that asked for a piece of work.
 pub(crate) type Site = &'static Location<'static>;
+
+/// Runs a callback of the user's, whose panic must not reach the scheduler.
+#[inline]
+fn report_panic<R>(callback: impl FnOnce() -> R) -> Option<R> {
+    catch(callback).map_err(hooks::handle_error).ok()
+}
 
 /// A cheap, cloneable handle to a set of threads. See [`schedulers`](crate::schedulers).
 ///
@@ -140,7 +158,12 @@ impl Scheduler {
 
     /// The name, which its threads carry as `name-N`.
     pub fn name(&self) -> &str {
-        &self.core().name
+        self.identity().name()
+    }
+
+    /// What hooks, decorators and metrics know it by. See [`Identity`].
+    pub fn identity(&self) -> &Identity {
+        &self.core().identity
     }
 
     /// Reads the thread and queue counts.
@@ -148,8 +171,9 @@ impl Scheduler {
         self.core().stats()
     }
 
-    fn new(core: Core) -> Self {
-        Self(Arc::new(Owner(Arc::new(core).into())))
+    fn new(parts: Parts) -> Self {
+        let core = Arc::new_cyclic(|this| Core::new(parts, this));
+        Self(Arc::new(Owner(core.into())))
     }
 
     #[inline]

@@ -9,15 +9,17 @@ use tokio_util::sync::CancellationToken;
 
 use super::core::Core;
 use super::disposable::Dispose;
+use super::hook::Wrappers;
 use super::line::Line;
-use super::{Disposable, Site, direct, timer};
+use super::{Disposable, Event, Site, direct, timer};
 use crate::context::Ambient;
 use crate::error::nonzero;
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind, hooks};
 
 struct Periodic<F> {
-    f: Mutex<F>,
+    /// The hooks wrap it once, and so do not see its runs being submitted.
+    f: Mutex<(F, Wrappers)>,
     stop: CancellationToken,
     /// The latest run.
     run: Mutex<Disposable>,
@@ -35,10 +37,13 @@ pub(super) fn schedule<F: FnMut() + Send + 'static>(
     site: Site,
 ) -> Result<Disposable, Error> {
     nonzero("period", period)?;
-    let ticks = core.clock.make(|| timer::ticks(first_delay, period))?;
-    let reservation = core.reserve_delayed()?;
+    core.observe(Event::ScheduledRepetitively);
+    let rejected = |_: &Error| core.observe(Event::Rejected);
+    let ticks = core.clock.make(|| timer::ticks(first_delay, period));
+    let ticks = ticks.inspect_err(rejected)?;
+    let reservation = core.reserve_delayed().inspect_err(rejected)?;
     let periodic = Arc::new(Periodic {
-        f: Mutex::new(f),
+        f: Mutex::new((f, Wrappers::new(Some(core), site))),
         stop: core.closing.child_token(),
         run: Mutex::new(Disposable::finished()),
         core: Arc::clone(core),
@@ -61,9 +66,13 @@ pub(super) fn schedule<F: FnMut() + Send + 'static>(
 impl<F: FnMut() + Send + 'static> Periodic<F> {
     async fn repeat(self: &Arc<Self>, mut ticks: Interval, mut ambient: Ambient) {
         loop {
-            ticks.tick().await;
+            let due = ticks.tick().await;
+            // The caller looks at `stop` only when this waits, and a late tick does not.
+            if self.stop.is_cancelled() {
+                return;
+            }
             let submitted = Instant::now();
-            let _ = ambient.run(|| self.submit()).await;
+            let _ = ambient.run(|| self.submit(submitted - due)).await;
             if submitted.elapsed() > ticks.period() {
                 // Tokio would fire this missed tick at once.
                 ticks.tick().await;
@@ -71,18 +80,19 @@ impl<F: FnMut() + Send + 'static> Periodic<F> {
         }
     }
 
-    /// Submits one run. The result resolves when that has ended, in whatever way.
-    fn submit(self: &Arc<Self>) -> oneshot::Receiver<()> {
+    /// Submits the run of a tick that came `late`. The result resolves when that has ended, in any way.
+    fn submit(self: &Arc<Self>, late: Duration) -> oneshot::Receiver<()> {
         let (running, ended) = oneshot::channel();
         let periodic = Arc::clone(self);
         let run = move || {
             let _running = running;
             if !periodic.stop.is_cancelled() {
-                periodic.f.lock()();
+                let (f, wrappers) = &mut *periodic.f.lock();
+                wrappers.around(f);
             }
         };
         let line = self.line.as_ref();
-        match direct::schedule(&self.core, line, Duration::ZERO, run, self.site) {
+        match direct::tick(&self.core, line, late, run, self.site) {
             Ok(run) => {
                 self.run.lock().clone_from(&run);
                 // `dispose` cancels and then reads `run`: one of us sees the other.
@@ -111,6 +121,7 @@ impl<F: Send> Dispose for Periodic<F> {
 
 impl<F> Drop for Periodic<F> {
     fn drop(&mut self) {
+        self.core.observe(Event::Cancelled);
         if !self.stop.is_cancelled() {
             let why = "a periodic task has stopped, since its runtime has shut down";
             hooks::handle_error(Error::of(ErrorKind::Disposed, why));

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use tokio::sync::OwnedSemaphorePermit;
 
-use super::Scheduler;
+use super::core::Core;
+use super::{Event, Scheduler};
 use crate::Error;
 
 impl Scheduler {
@@ -19,22 +20,11 @@ impl Scheduler {
     ) -> impl Future<Output = Result<OwnedSemaphorePermit, Error>> + use<> {
         let core = Arc::clone(self.core());
         async move {
-            core.ensure_open()?;
-            if !core.executor.can_wait() {
-                let why = "shares its thread with the reader, so it cannot run Flux::blocking";
-                return Err(Error::invalid(format_args!(
-                    "scheduler {:?} {why}",
-                    core.name
-                )));
-            }
-            if let Ok(permit) = Arc::clone(&core.producers).try_acquire_owned() {
-                return Ok(permit);
-            }
-            if !core.limits.wait_for_room {
-                return Err(core.rejected("already has a blocking producer for each thread"));
-            }
-            let permit = core.wait_for(Arc::clone(&core.producers).acquire_owned());
-            permit.await?.map_err(|_| core.disposed_error())
+            reserve_producer(&core).await.inspect_err(|_| {
+                // No task is going to be made, which would say so itself.
+                core.observe(Event::ScheduledOnce);
+                core.observe(Event::Rejected);
+            })
         }
     }
 
@@ -44,4 +34,21 @@ impl Scheduler {
         let why = "would deadlock: every thread would be in block(), waiting for this scheduler";
         permit.map_err(|_| self.core().rejected(why))
     }
+}
+
+async fn reserve_producer(core: &Core) -> Result<OwnedSemaphorePermit, Error> {
+    core.ensure_open()?;
+    if !core.executor.can_wait() {
+        let why = "shares its thread with the reader, so it cannot run Flux::blocking";
+        let name = core.identity.name();
+        return Err(Error::invalid(format_args!("scheduler {name:?} {why}")));
+    }
+    if let Ok(permit) = Arc::clone(&core.producers).try_acquire_owned() {
+        return Ok(permit);
+    }
+    if !core.limits.wait_for_room {
+        return Err(core.rejected("already has a blocking producer for each thread"));
+    }
+    let permit = core.wait_for(Arc::clone(&core.producers).acquire_owned());
+    permit.await?.map_err(|_| core.disposed_error())
 }

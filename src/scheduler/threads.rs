@@ -7,9 +7,8 @@ use std::{fmt, io, thread};
 
 use tokio::runtime::{self, Handle, Runtime};
 
-use super::ThreadCounts;
-use crate::error::catch;
-use crate::{Error, ErrorKind, hooks};
+use super::{ThreadCounts, report_panic};
+use crate::{Error, ErrorKind};
 
 pub(super) type Callback = Arc<dyn Fn() + Send + Sync>;
 
@@ -105,8 +104,8 @@ impl Threads {
 
 /// A panic that reached Tokio from here would strand the thread's first task.
 fn call(callback: Option<&Callback>) {
-    if let Some(Err(panic)) = callback.map(|callback| catch(&**callback)) {
-        hooks::handle_error(panic);
+    if let Some(callback) = callback {
+        report_panic(&**callback);
     }
 }
 

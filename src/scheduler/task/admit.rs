@@ -8,7 +8,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Sleep;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Locked, Phase, Task, Venue, Work};
+use super::{Ending, Locked, Phase, Task, Venue, Work};
 use crate::scheduler::core::Core;
 use crate::scheduler::timer;
 use crate::{Error, ErrorKind};
@@ -19,7 +19,8 @@ impl<W: Work> Task<W> {
     pub(crate) fn enrol(self: &Arc<Self>) -> bool {
         self.register(&mut self.inner.lock());
         let open = self.venue.core().map_or(Ok(()), |core| core.ensure_open());
-        open.map_err(|closed| self.fail(closed)).is_ok()
+        let refuse = |closed| self.stop(self.inner.lock(), Some(closed), Ending::Rejected);
+        open.map_err(refuse).is_ok()
     }
 
     /// Gives a dormant task at home its first run on the calling thread.
@@ -78,18 +79,18 @@ impl<W: Work> Task<W> {
         // Counted first: a graceful disposal closes and then waits for the count to fall.
         let entered = core.load.try_enter();
         if core.is_closed() && !inner.is_registered() {
-            self.stop(inner, Some(core.disposed_error()));
+            self.stop(inner, Some(core.disposed_error()), Ending::Rejected);
             if entered {
                 core.load.leave();
             }
         } else if entered {
             self.enqueue_first(inner, core);
         } else if core.limits.wait_for_room {
-            inner.phase = Phase::Waiting;
+            (inner.phase, inner.due) = (Phase::Waiting, core.stamp());
             drop(inner);
             self.watch_wait(core, true);
         } else {
-            self.stop(inner, Some(core.full_error()));
+            self.stop(inner, Some(core.full_error()), Ending::Rejected);
         }
     }
 
@@ -130,8 +131,10 @@ impl<W: Work> Task<W> {
     }
 
     fn release(self: &Arc<Self>) {
-        let inner = self.inner.lock();
+        let mut inner = self.inner.lock();
         if inner.phase == Phase::Waiting {
+            // On a paused clock, a delay ends early.
+            inner.due = inner.due.min(self.stamp());
             self.requeue(inner);
         }
     }
@@ -139,7 +142,7 @@ impl<W: Work> Task<W> {
     fn expire(self: &Arc<Self>, error: Error) {
         let inner = self.inner.lock();
         if !inner.started {
-            self.stop(inner, Some(error));
+            self.stop(inner, Some(error), Ending::Rejected);
         }
     }
 
@@ -168,7 +171,8 @@ impl<W: Work> Drop for Stranded<W> {
     fn drop(&mut self) {
         let inner = self.0.inner.lock();
         if inner.phase == Phase::Waiting {
-            self.0.stop(inner, Some(self.0.disposed_error()));
+            let error = self.0.disposed_error();
+            self.0.stop(inner, Some(error), Ending::Cancelled);
         }
     }
 }

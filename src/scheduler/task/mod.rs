@@ -17,9 +17,11 @@
 //! sees it, or `stop` finds the task idle and ends it.
 
 mod admit;
+mod observe;
 mod run;
 mod stop;
 
+use std::mem;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard};
@@ -30,12 +32,15 @@ use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::observe::Ending;
 use super::clock_hold::ClockHold;
 use super::core::Core;
 use super::current::Current;
 use super::executor::Runnable;
+use super::hook::{self, Wrappers};
 use super::line::Line;
-use super::{Job, Scheduler, Site};
+use super::stamp::Stamp;
+use super::{Event, Job, Scheduler, Site};
 use crate::Error;
 use crate::context::Ambient;
 use crate::sync::Mutex;
@@ -94,9 +99,8 @@ impl Venue {
     fn execute(&self, job: Job) {
         match self {
             Self::Home(home) => drop(home.spawn(async { Current::Home.run(|| job.run()) })),
-            Self::Direct(_, Some(line)) => line.push(job),
-            Self::Direct(core, None) => core.executor.execute(job),
-            Self::Stage(scheduler, _) => scheduler.core().executor.execute(job),
+            Self::Direct(core, line) => core.execute(job, line.as_ref()),
+            Self::Stage(scheduler, _) => scheduler.core().execute(job, None),
         }
     }
 }
@@ -104,6 +108,8 @@ impl Venue {
 pub(crate) struct Task<W: Work> {
     inner: Mutex<Inner<W::State>>,
     stopped: AtomicBool,
+    /// A hook, decorator or watchdog may want to see it. Otherwise this is all that is read.
+    pub(super) is_observed: bool,
     pub(super) venue: Venue,
     site: Site,
     pub(crate) work: W,
@@ -113,6 +119,10 @@ struct Inner<S> {
     phase: Phase,
     started: bool,
     woken: bool,
+    /// Why it was stopped, or that it has panicked.
+    ending: Option<Ending>,
+    /// When its next run fell due, if a decorator is to be told.
+    due: Option<Stamp>,
     /// The runner takes this out while it runs.
     body: Option<Body<S>>,
     rare: Option<Box<Rare>>,
@@ -133,6 +143,8 @@ struct Rare {
     reservation: Option<OwnedSemaphorePermit>,
     /// Set while the running task is blocked in [`Task::wait`].
     sleeper: Option<Waker>,
+    /// The runner takes these out while it runs. They are to be dropped outside the lock.
+    wrappers: Wrappers,
 }
 
 impl<S> Inner<S> {
@@ -142,6 +154,11 @@ impl<S> Inner<S> {
 
     fn is_registered(&self) -> bool {
         self.rare.as_ref().is_some_and(|rare| rare.key.is_some())
+    }
+
+    fn take_wrappers(&mut self) -> Wrappers {
+        let wrappers = self.rare.as_mut().map(|rare| mem::take(&mut rare.wrappers));
+        wrappers.unwrap_or_default()
     }
 
     /// Frees what it held while it waited to start. The alarm is to be dropped outside the lock.
@@ -174,17 +191,37 @@ impl<W: Work> Task<W> {
     /// Makes a dormant task under the current context. Its first wake submits it.
     #[inline]
     pub(crate) fn new(work: W, state: W::State, venue: Venue, site: Site) -> Arc<Self> {
+        let task = Self::unannounced(work, state, venue, site, None);
+        if task.is_observed {
+            task.announce(Event::ScheduledOnce);
+            task.wrap();
+        }
+        task
+    }
+
+    /// As [`new`](Self::new), but tells neither the decorators nor the hooks.
+    #[inline(always)]
+    pub(super) fn unannounced(
+        work: W,
+        state: W::State,
+        venue: Venue,
+        site: Site,
+        due: Option<Stamp>,
+    ) -> Arc<Self> {
         let ambient = Ambient::capture();
         Arc::new(Self {
             inner: Mutex::new(Inner {
                 phase: Phase::Dormant,
                 started: false,
                 woken: false,
+                ending: None,
+                due,
                 body: Some(Body { state, ambient }),
                 rare: None,
                 clock: ClockHold::new(venue.home()),
             }),
             stopped: AtomicBool::new(false),
+            is_observed: hook::any_shared() || venue.core().is_some_and(|core| core.is_observed),
             venue,
             site,
             work,
@@ -229,6 +266,9 @@ impl<W: Work> Task<W> {
     /// Queues a task that is already counted.
     fn enqueue(self: &Arc<Self>, mut inner: Locked<'_, W>) {
         inner.phase = Phase::Queued;
+        if self.is_observed && inner.due.is_none() {
+            inner.due = self.stamp();
+        }
         if self.venue.core().is_some() {
             inner.clock.hold();
         }
@@ -280,6 +320,13 @@ impl<W: Work> Runnable for Task<W> {
 
     fn home(&self) -> Option<&Handle> {
         self.venue.home()
+    }
+
+    fn line(&self) -> Option<&Arc<Line>> {
+        match &self.venue {
+            Venue::Direct(_, line) => line.as_ref(),
+            Venue::Home(_) | Venue::Stage(..) => None,
+        }
     }
 
     fn abort(self: Arc<Self>) -> bool {

@@ -9,14 +9,14 @@ use std::task::{Context, Poll};
 
 use futures::task::waker_ref;
 
-use super::{Body, Locked, Phase, Task, Work};
+use super::{Body, Ending, Locked, Phase, Task, Work};
 use crate::error::{Error, catch};
 use crate::hooks;
 use crate::scheduler::current::{Current, is_tokio_worker};
 use crate::scheduler::timer;
 
 /// `None` if the task was stopped before it had one.
-type Outcome<W> = Option<Result<<W as Work>::Output, Error>>;
+pub(super) type Outcome<W> = Option<Result<<W as Work>::Output, Error>>;
 
 impl<W: Work> Task<W> {
     pub(super) fn run_queued(self: &Arc<Self>) {
@@ -32,7 +32,12 @@ impl<W: Work> Task<W> {
 
         loop {
             self.stop_if_disposed();
-            if let Poll::Ready(outcome) = self.in_venue(|| self.step(&mut body)) {
+            let poll = if self.is_observed {
+                self.step_observed(&mut body)
+            } else {
+                self.in_venue(|| self.step(&mut body, W::poll))
+            };
+            if let Poll::Ready(outcome) = poll {
                 return self.conclude(outcome);
             }
             let mut inner = self.inner.lock();
@@ -50,7 +55,7 @@ impl<W: Work> Task<W> {
         let core = self.venue.core().expect("only a scheduler's jobs wait");
         core.suspended.fetch_add(1, Relaxed);
         core.load.leave();
-        core.executor.wait(pin!(poll_fn(|cx| {
+        let woken = pin!(poll_fn(|cx| {
             let mut inner = self.inner.lock();
             if mem::take(&mut inner.woken) || self.is_stopped() {
                 core.load.force_enter();
@@ -60,12 +65,17 @@ impl<W: Work> Task<W> {
             inner.rare().sleeper = Some(cx.waker().clone());
             inner.clock.release();
             Poll::Pending
-        })));
+        }));
+        let wait = || core.executor.wait(woken);
+        match &core.watchdog {
+            Some(watchdog) => watchdog.excuse(self.site, wait),
+            None => wait(),
+        }
     }
 
     /// Runs `f` as this task's job, with a runtime entered if a user's executor has none.
     #[inline(always)]
-    fn in_venue<R>(&self, f: impl FnOnce() -> R) -> R {
+    pub(super) fn in_venue<R>(&self, f: impl FnOnce() -> R) -> R {
         let Some(core) = self.venue.core() else {
             return f();
         };
@@ -81,11 +91,15 @@ impl<W: Work> Task<W> {
 
     /// Polls the body once, and drops it if that was its end.
     #[inline(always)]
-    fn step(self: &Arc<Self>, body: &mut Option<Body<W::State>>) -> Poll<Outcome<W>> {
+    pub(super) fn step(
+        self: &Arc<Self>,
+        body: &mut Option<Body<W::State>>,
+        poll: impl FnOnce(&Self, &mut W::State, &mut Context<'_>) -> Poll<Result<W::Output, Error>>,
+    ) -> Poll<Outcome<W>> {
         let outcome = match body {
             Some(Body { state, ambient }) if !self.is_stopped() => {
                 let waker = waker_ref(self);
-                let poll = || W::poll(self, state, &mut Context::from_waker(&waker));
+                let poll = || poll(self, state, &mut Context::from_waker(&waker));
                 match catch(|| ambient.run(poll)) {
                     Ok(Poll::Pending) => return Poll::Pending,
                     Ok(Poll::Ready(outcome)) => Some(outcome),
@@ -128,8 +142,13 @@ impl<W: Work> Task<W> {
         inner.phase = Phase::Done;
         let (rare, _clock) = (inner.rare.take(), inner.clock.release());
         let (verdict, key) = rare.map_or((None, None), |rare| (rare.verdict, rare.key));
+        let noted = inner.ending;
         drop(inner);
-        // Uncounted first, so that whoever hears the outcome finds room for the next job.
+        // Announced and uncounted first, so that whoever hears the outcome finds it in the metrics,
+        // and finds room for the next job.
+        if self.is_observed {
+            self.announce(Ending::after(noted, &outcome).into());
+        }
         if let Some(core) = self.venue.core() {
             core.load.leave();
             if let Some(key) = key {

@@ -3,18 +3,19 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Locked, Phase, Task, Venue, Work};
+use super::{Ending, Locked, Phase, Task, Venue, Work};
 use crate::{Error, ErrorKind, hooks};
 
 impl<W: Work> Task<W> {
     /// Stops the task with no outcome.
     pub(crate) fn cancel(self: &Arc<Self>) {
-        self.stop(self.inner.lock(), None);
+        self.stop(self.inner.lock(), None, Ending::Cancelled);
     }
 
     /// Stops the task, with `error` as its outcome.
     pub(crate) fn fail(self: &Arc<Self>, error: Error) {
-        self.stop(self.inner.lock(), Some(error));
+        let ending = Ending::failed_with(&error);
+        self.stop(self.inner.lock(), Some(error), ending);
     }
 
     /// Fails the task with the error that `find` gives, if any. No run overlaps the call to `find`.
@@ -24,7 +25,8 @@ impl<W: Work> Task<W> {
             return;
         }
         if let Some(error) = find() {
-            self.stop(inner, Some(error));
+            // It counts as if the task had read the error itself.
+            self.stop(inner, Some(error), Ending::Completed);
         }
     }
 
@@ -41,10 +43,16 @@ impl<W: Work> Task<W> {
     }
 
     #[inline(never)]
-    pub(super) fn stop(self: &Arc<Self>, mut inner: Locked<'_, W>, mut verdict: Option<Error>) {
+    pub(super) fn stop(
+        self: &Arc<Self>,
+        mut inner: Locked<'_, W>,
+        mut verdict: Option<Error>,
+        ending: Ending,
+    ) {
         if inner.phase == Phase::Done || self.stopped.swap(true, Relaxed) {
             return;
         }
+        inner.ending.get_or_insert(ending);
         // What has run on a scheduler may block when dropped, so it is dropped there.
         let drops_there = inner.started && !matches!(self.venue, Venue::Home(_));
         let cancelled = verdict.is_none();
@@ -72,9 +80,12 @@ impl<W: Work> Task<W> {
 
     /// Ends a task whose job has been dropped or rejected by the executor.
     pub(super) fn end_unrun(&self, reason: Option<Error>) {
-        let inner = self.inner.lock();
+        let mut inner = self.inner.lock();
         if inner.phase != Phase::Queued {
             return;
+        }
+        if reason.is_some() {
+            inner.ending.get_or_insert(Ending::Rejected);
         }
         let was_stopped = self.stopped.swap(true, Relaxed);
         self.end_here(inner);
@@ -101,11 +112,14 @@ impl<W: Work> Task<W> {
     fn end_here(&self, mut inner: Locked<'_, W>) {
         inner.phase = Phase::Done;
         let _released = (inner.end_wait(), inner.clock.release());
+        let (ending, wrappers) = (inner.ending, inner.take_wrappers());
         let (body, key) = (
             inner.body.take(),
             inner.rare.take().and_then(|rare| rare.key),
         );
         drop(inner);
+        drop(wrappers);
+        self.announce(ending.unwrap_or(Ending::Cancelled).into());
         hooks::contain(|| {
             let _entered = self.venue.home().map(|home| home.enter());
             if let Some(body) = body {

@@ -1,16 +1,22 @@
 //! Making schedulers.
 
+mod observe;
+
 use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, thread};
 
 use tokio::runtime::Handle;
 
-use super::core::{Core, Limits};
+use super::core::{Limits, Parts};
+use super::decorator::Edit;
+use super::hook::Hook;
+use super::keyed::Keyed;
 use super::pool::elastic;
 use super::pool::runtime::OnRuntime;
 use super::threads::{ThreadOptions, Threads};
 use super::timer::Clock;
+use super::watchdog::{self, Watchdog};
 use super::{Executor, Scheduler};
 use crate::error::{Error, nonzero};
 
@@ -60,18 +66,18 @@ pub fn new_from_executor(name: impl Into<String>, executor: impl Executor) -> Bu
 
 /// A scheduler on your own runtime, with default limits. Disposing it leaves the runtime running.
 pub fn from_handle(handle: Handle) -> Scheduler {
-    new_from_handle("handle", handle).assemble()
+    new_from_handle("handle", handle).assemble(None)
 }
 
 /// A scheduler on an [`Executor`] of your own, with default limits.
 #[doc(alias = "fromExecutor")]
 pub fn from_executor(executor: impl Executor) -> Scheduler {
-    new_from_executor("executor", executor).assemble()
+    new_from_executor("executor", executor).assemble(None)
 }
 
 pub(super) fn immediate() -> Scheduler {
     let (executor, clock) = (Box::new(super::executor::Immediate), Clock::None);
-    Builder::new("immediate", Custom { executor, clock }).assemble()
+    Builder::new("immediate", Custom { executor, clock }).assemble(None)
 }
 
 /// The settings of a new scheduler of kind `K`.
@@ -100,6 +106,9 @@ pub struct Builder<K> {
     name: String,
     limits: Limits,
     options: ThreadOptions,
+    hooks: Keyed<Hook>,
+    decorators: Vec<Edit>,
+    watchdog: Option<watchdog::Settings>,
     kind: K,
 }
 
@@ -149,6 +158,9 @@ impl<K> Builder<K> {
                 wait_for_room: false,
             },
             options: ThreadOptions::default(),
+            hooks: Keyed::new(),
+            decorators: Vec::new(),
+            watchdog: None,
             kind,
         }
     }
@@ -177,7 +189,14 @@ impl<K> Builder<K> {
         self
     }
 
+    fn spawn_watchdog(&mut self) -> Result<Option<Watchdog>, Error> {
+        self.watchdog.take().map(Watchdog::spawn).transpose()
+    }
+
     fn check(&self) -> Result<(), Error> {
+        if let Some(watchdog) = &self.watchdog {
+            nonzero("the watchdog's limit", watchdog.limit)?;
+        }
         if self.name.contains('\0') {
             return Err(Error::invalid("name must not contain a NUL character"));
         }
@@ -210,14 +229,22 @@ impl<K: OwnsThreads> Builder<K> {
     }
 
     fn build_on<E: Executor>(
-        self,
+        mut self,
         executor: impl FnOnce(Arc<Threads>, K) -> Result<E, Error>,
     ) -> Result<Scheduler, Error> {
         self.check()?;
+        let watchdog = self.spawn_watchdog()?;
         let executor = Box::new(executor(Threads::new(&self.name, self.options), self.kind)?);
-        let mut core = Core::new(self.name, executor, self.limits, Clock::Background);
-        core.owns_threads = true;
-        Ok(Scheduler::new(core))
+        Ok(Scheduler::new(Parts {
+            name: self.name,
+            executor,
+            owns_threads: true,
+            limits: self.limits,
+            clock: Clock::Background,
+            hooks: self.hooks,
+            decorators: self.decorators,
+            watchdog,
+        }))
     }
 }
 
@@ -271,13 +298,22 @@ impl Builder<Elastic> {
 
 impl Builder<Custom> {
     /// Makes the scheduler.
-    pub fn build(self) -> Result<Scheduler, Error> {
+    pub fn build(mut self) -> Result<Scheduler, Error> {
         self.check()?;
-        Ok(self.assemble())
+        let watchdog = self.spawn_watchdog()?;
+        Ok(self.assemble(watchdog))
     }
 
-    fn assemble(self) -> Scheduler {
-        let Custom { executor, clock } = self.kind;
-        Scheduler::new(Core::new(self.name, executor, self.limits, clock))
+    fn assemble(self, watchdog: Option<Watchdog>) -> Scheduler {
+        Scheduler::new(Parts {
+            name: self.name,
+            executor: self.kind.executor,
+            owns_threads: false,
+            limits: self.limits,
+            clock: self.kind.clock,
+            hooks: self.hooks,
+            decorators: self.decorators,
+            watchdog,
+        })
     }
 }
