@@ -1,7 +1,5 @@
 //! More work than there is room for, and callers that give up.
 
-use std::{panic, thread};
-
 use tokio_flux::{ErrorKind, Mono};
 
 use crate::support::*;
@@ -48,45 +46,14 @@ fn jobs_whose_callers_timed_out_still_count_against_the_limit() {
     });
 }
 
-/// 1,000 rejections, then 100,000 jobs that succeed, panic, are cancelled or are refused.
 #[test]
 fn every_gauge_returns_to_zero() {
-    const QUEUE: usize = 64;
     each(ALL, |rig| {
         let threads = rig.up_to(2);
-        let (pool, probe) = (rig.limited(threads, Limits::queue(QUEUE)), Probe::default());
-        let fill_and_overflow = || {
-            let _gates: Vec<_> = (0..threads).map(|_| occupy(&pool)).collect();
-            let tries = (0..QUEUE + 1000).map(|_| pool.schedule(probe.task()));
-            assert_eq!(tries.filter(Result::is_err).count(), 1000);
-        };
-        fill_and_overflow();
-
-        let worker = pool.create_worker();
-        for n in 0..100_000 {
-            let accepted = match n % 5 {
-                0 => pool.schedule(probe.task()).map(drop),
-                1 => pool.schedule(probe.task()).map(|task| task.dispose()),
-                2 => worker.schedule(probe.task()).map(|task| task.dispose()),
-                3 => worker.schedule(probe.task()).map(drop),
-                _ => {
-                    drop(call(&pool, probe.task()));
-                    Ok(())
-                }
-            };
-            if accepted.is_err() {
-                thread::yield_now();
-            }
-            if n % 100 == 0 {
-                // This unwinds without printing a message.
-                let failing = call(&pool, || panic::resume_unwind(Box::new(())));
-                assert!(failing.wait().is_err());
-            }
-        }
-        until_quiet(&pool);
-        assert_eq!(probe.alive(), 0);
+        let pool = rig.limited(threads, Limits::queue(STORM_QUEUE));
+        storm(&pool, threads);
         assert_eq!(pool.stats().idle, pool.stats().live);
         // No slot has been lost or gained.
-        fill_and_overflow();
+        fill_and_overflow(&pool, threads, &Probe::default());
     });
 }

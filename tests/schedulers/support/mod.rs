@@ -3,14 +3,16 @@
 mod executor;
 mod process;
 mod rig;
+mod spies;
+mod storm;
 
 use std::fmt::Debug;
 use std::pin::Pin;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, mpsc};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{panic, thread};
 
 use futures::FutureExt;
 use futures::future::{MaybeDone, maybe_done};
@@ -19,6 +21,8 @@ use tokio_flux::{Error, ErrorKind, Mono, MonoOnce, Scheduler};
 pub(crate) use self::executor::ThreadPool;
 pub(crate) use self::process::in_own_process;
 pub(crate) use self::rig::*;
+pub(crate) use self::spies::*;
+pub(crate) use self::storm::*;
 
 /// Only a hang takes this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(10);
@@ -55,6 +59,11 @@ pub(crate) fn until_quiet(pool: &Scheduler) {
 #[track_caller]
 pub(crate) fn failure<T: Debug>(result: Result<T, Error>) -> ErrorKind {
     result.unwrap_err().kind()
+}
+
+/// Unwinds without printing a message.
+pub(crate) fn fail() {
+    panic::resume_unwind(Box::new("on purpose"));
 }
 
 pub(crate) fn thread_name() -> String {

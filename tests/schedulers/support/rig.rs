@@ -26,6 +26,8 @@ use Kind::{Custom, Elastic, Handle, Parallel, Single};
 pub(crate) const ALL: &[Kind] = &[Single, Parallel, Elastic, Handle, Custom];
 pub(crate) const MULTI_THREADED: &[Kind] = &[Parallel, Elastic, Handle, Custom];
 pub(crate) const OWN_THREADS: &[Kind] = &[Single, Parallel, Elastic];
+/// A `Flux::blocking` producer that waits lets another job have its place.
+pub(crate) const LENDING: &[Kind] = &[Single, Parallel, Elastic, Handle];
 /// Their timers fire while all of their threads are blocked. Those of `Handle` need a free thread.
 pub(crate) const OWN_CLOCK: &[Kind] = &[Single, Parallel, Elastic, Custom];
 
@@ -88,7 +90,23 @@ impl Limits {
         self.wait_for_room = true;
         self
     }
+}
 
+/// Changes a builder of any kind.
+pub(crate) trait Setup {
+    fn on<K>(self, builder: Builder<K>) -> Builder<K>;
+}
+
+/// Turns metrics on, too.
+pub(crate) struct Metered(pub(crate) Limits);
+
+impl Setup for Metered {
+    fn on<K>(self, builder: Builder<K>) -> Builder<K> {
+        self.0.on(builder).metrics()
+    }
+}
+
+impl Setup for Limits {
     fn on<K>(self, mut builder: Builder<K>) -> Builder<K> {
         if let Some(jobs) = self.max_queued {
             builder = builder.max_queued(jobs);
@@ -132,25 +150,25 @@ impl Rig {
         self.named("pool", threads, limits)
     }
 
-    pub(crate) fn named(&self, name: &str, threads: usize, limits: Limits) -> Scheduler {
+    pub(crate) fn named(&self, name: &str, threads: usize, setup: impl Setup) -> Scheduler {
         assert_eq!(threads, self.up_to(threads));
         let built = match self.kind {
-            Single => limits.on(schedulers::new_single(name)).build(),
+            Single => setup.on(schedulers::new_single(name)).build(),
             Parallel => {
                 let builder = schedulers::new_parallel(name);
-                limits.on(builder).threads(threads).build()
+                setup.on(builder).threads(threads).build()
             }
             Elastic => {
                 let builder = schedulers::new_bounded_elastic(name);
-                limits.on(builder).max_threads(threads).build()
+                setup.on(builder).max_threads(threads).build()
             }
             Handle => {
                 let handle = self.runtime(name, threads);
-                limits.on(schedulers::new_from_handle(name, handle)).build()
+                setup.on(schedulers::new_from_handle(name, handle)).build()
             }
             Custom => {
                 let builder = schedulers::new_from_executor(name, ThreadPool::new(name, threads));
-                limits.on(builder).build()
+                setup.on(builder).build()
             }
         };
         built.unwrap()
