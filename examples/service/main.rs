@@ -9,6 +9,7 @@
 
 mod db;
 mod demo;
+mod prometheus;
 mod request_id;
 mod routes;
 mod server;
@@ -25,6 +26,7 @@ use tracing_subscriber::fmt;
 use tracing_subscriber::prelude::*;
 
 use crate::db::Db;
+use crate::prometheus::Prometheus;
 use crate::server::Server;
 
 const STOP_LIMIT: Duration = Duration::from_secs(5);
@@ -32,7 +34,7 @@ const USAGE: &str = "\
 usage: service                  make requests to itself, check the answers and exit
        service --serve ADDRESS  serve on ADDRESS, such as 127.0.0.1:8080, until Ctrl-C or SIGTERM
 
-routes: /users/ID[?timeout_ms=N]  /export  /primes?below=N
+routes: /users/ID[?timeout_ms=N]  /export  /primes?below=N  /metrics
 Set RUST_LOG=service=debug to log every read.";
 
 #[tokio::main]
@@ -64,6 +66,7 @@ async fn serve(address: &str) -> anyhow::Result<()> {
     let lines = lines.with_writer(io::stderr).with_filter(filter);
     tracing_subscriber::registry().with(lines).try_init()?;
 
+    let prometheus = Prometheus::install()?;
     let stop_requested = stop_signal()?;
     let listener = TcpListener::bind(address)
         .await
@@ -72,7 +75,7 @@ async fn serve(address: &str) -> anyhow::Result<()> {
     let path = directory.path().join("users.db");
     db::seed(path.clone()).await?;
 
-    let server = Server::start(listener, Db::new(&path)?)?;
+    let server = Server::start(listener, Db::new(&path)?, prometheus)?;
     info!("listening on http://{}", server.address);
     stop_requested.await;
     info!("stopping within {STOP_LIMIT:?}");

@@ -16,6 +16,7 @@ use tokio_flux::{Error, ErrorKind, Mono, schedulers};
 use tracing::{Span, debug, error, warn};
 
 use crate::db::{Db, User};
+use crate::prometheus::{self, Prometheus};
 use crate::request_id;
 
 const DEFAULT_TIMEOUT_MS: u64 = 2_000;
@@ -24,11 +25,12 @@ const ROWS_PER_CHUNK: usize = 64;
 /// Running work cannot be interrupted, so only a bound on the input bounds its time and memory.
 const MAX_SIEVE: usize = 10_000_000;
 
-pub(crate) fn router(db: Arc<Db>) -> Router {
+pub(crate) fn router(db: Arc<Db>, prometheus: Prometheus) -> Router {
     Router::new()
         .route("/users/{id}", get(user))
         .route("/export", get(export))
         .route("/primes", get(primes))
+        .route("/metrics", get(metrics).with_state(prometheus))
         .layer(middleware::from_fn(request_id::attach))
         .with_state(db)
 }
@@ -116,6 +118,11 @@ fn count_primes(below: usize) -> usize {
     }
     debug!(below, count, "sieved");
     count
+}
+
+async fn metrics(State(source): State<Prometheus>) -> Result<impl IntoResponse, Failure> {
+    let page = source.scrape().await?;
+    Ok(([(header::CONTENT_TYPE, prometheus::CONTENT_TYPE)], page))
 }
 
 struct Failure(StatusCode, String);

@@ -12,6 +12,7 @@ use tokio_flux::CancellationToken;
 use tokio_flux::schedulers::{self, DisposeReport};
 
 use crate::db::Db;
+use crate::prometheus::Prometheus;
 use crate::routes;
 
 pub(crate) struct Server {
@@ -22,10 +23,14 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn start(listener: TcpListener, db: Arc<Db>) -> io::Result<Self> {
+    pub(crate) fn start(
+        listener: TcpListener,
+        db: Arc<Db>,
+        prometheus: Prometheus,
+    ) -> io::Result<Self> {
         let address = listener.local_addr()?;
         let stopping = CancellationToken::new();
-        let serve = axum::serve(listener, routes::router(Arc::clone(&db)))
+        let serve = axum::serve(listener, routes::router(Arc::clone(&db), prometheus))
             .with_graceful_shutdown(stopping.clone().cancelled_owned());
         Ok(Self {
             address,

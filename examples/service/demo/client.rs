@@ -2,7 +2,8 @@
 
 use std::net::SocketAddr;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use prometheus_parse::{Scrape, Value};
 use reqwest::Response;
 
 use crate::db::User;
@@ -29,6 +30,26 @@ impl Client {
             code == status && body.contains(text),
             "expected {status} with {text:?} from {path}"
         );
+        Ok(())
+    }
+
+    /// Scrapes `/metrics`, where scheduler `id` must have these values.
+    pub(super) async fn expect_metrics(&self, id: &str, values: &[(&str, usize)]) -> Result<()> {
+        let response = self.get("scrape", "/metrics").await?.error_for_status()?;
+        let page = response.text().await?;
+        let mut samples = Scrape::parse(page.lines().map(|line| Ok(line.to_owned())))?.samples;
+        samples.retain(|sample| sample.labels.get("id") == Some(id));
+        for &(metric, expected) in values {
+            let value = samples.iter().find_map(|sample| match sample.value {
+                Value::Counter(value) | Value::Gauge(value) if sample.metric == metric => {
+                    Some(value)
+                }
+                _ => None,
+            });
+            let value = value.with_context(|| format!("no {metric} for {id} in {page}"))?;
+            println!("  GET /metrics -> {metric} of {id} is {value}");
+            ensure!(value == expected as f64, "expected {expected}");
+        }
         Ok(())
     }
 

@@ -17,6 +17,7 @@ use tokio::sync::oneshot;
 use self::client::{Client, count_rows};
 use self::log::Log;
 use crate::db::{self, Db, MAX_EXPORTS, READ_THREADS, USERS};
+use crate::prometheus::Prometheus;
 use crate::server::Server;
 
 /// Turns a hang into a failure.
@@ -36,26 +37,28 @@ pub(crate) async fn run() -> Result<()> {
 }
 
 async fn steps(log: &Log) -> Result<()> {
+    let prometheus = Prometheus::install()?;
     let directory = tempfile::tempdir().context("cannot make a directory for the database")?;
     let path = directory.path().join("users.db");
     db::seed(path.clone()).await?;
 
-    let (db, server, client) = start(&path).await?;
+    let (db, server, client) = start(&path, prometheus.clone()).await?;
     println!("Serving {USERS} users on http://{}", server.address);
     point_reads(&client, log).await?;
     full_pool(&client, &db).await?;
     cpu_work(&client, log).await?;
     exports_and_stop(&client, log, server).await?;
 
-    let (_, server, client) = start(&path).await?;
+    let (_, server, client) = start(&path, prometheus).await?;
     stop_at_the_limit(&client, log, server).await?;
     println!("\nAll checks passed.");
     Ok(())
 }
 
-async fn start(path: &Path) -> Result<(Arc<Db>, Server, Client)> {
+async fn start(path: &Path, prometheus: Prometheus) -> Result<(Arc<Db>, Server, Client)> {
     let db = Db::new(path)?;
-    let server = Server::start(TcpListener::bind("127.0.0.1:0").await?, Arc::clone(&db))?;
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let server = Server::start(listener, Arc::clone(&db), prometheus)?;
     let client = Client::new(server.address)?;
     Ok((db, server, client))
 }
@@ -86,6 +89,13 @@ async fn full_pool(client: &Client, db: &Db) -> Result<()> {
 
     let queued: Vec<_> = iter::from_fn(|| db.reads.schedule(|| {}).ok()).collect();
     client.expect("refused", READ, 503, "busy").await?;
+    let metrics = [
+        ("executor_active", READ_THREADS),
+        ("executor_queued", queued.len()),
+        // That read, and the task that found the queue full.
+        ("executor_rejected", 2),
+    ];
+    client.expect_metrics("db", &metrics).await?;
 
     for task in queued {
         task.dispose();
