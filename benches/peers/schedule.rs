@@ -14,20 +14,20 @@ use crate::harness::{Workload, runtime};
 const TASKS: u64 = 200_000;
 
 /// Counts tasks off, and says when the last has run.
-struct Countdown {
+pub(crate) struct Countdown {
     left: AtomicU64,
     done: mpsc::Sender<()>,
 }
 
 impl Countdown {
-    fn tick(&self) {
+    pub(crate) fn tick(&self) {
         if self.left.fetch_sub(1, AcqRel) == 1 {
             self.done.send(()).unwrap();
         }
     }
 }
 
-fn submit_all(submit: impl Fn(&'static Countdown)) -> u64 {
+pub(crate) fn submit_all(submit: impl Fn(&'static Countdown)) -> u64 {
     let (done, finished) = mpsc::channel();
     let left = AtomicU64::new(TASKS);
     // Leaked, so that no contender pays for a reference count.
