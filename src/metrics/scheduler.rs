@@ -187,9 +187,9 @@ impl Executor for Metered {
         METERS.lock().remove(self.meter.identity.id());
     }
 
-    fn observe(&self, event: Event) {
+    fn observe(&self, event: &Event) {
         let tally = self.meter.tallies.local();
-        let count = match event {
+        let count = match *event {
             Event::Ran { idle, busy } => {
                 tally.idle_time.record(idle);
                 return tally.run_time.record(busy);

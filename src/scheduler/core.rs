@@ -174,7 +174,7 @@ impl Core {
     #[inline]
     pub(super) fn observe(&self, event: Event) {
         if self.is_decorated() {
-            self.layers.observe(event);
+            self.layers.observe(&event);
         }
     }
 

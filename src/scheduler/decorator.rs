@@ -171,7 +171,7 @@ impl Layers {
     }
 
     #[inline(never)]
-    pub(super) fn observe(&self, event: Event) {
+    pub(super) fn observe(&self, event: &Event) {
         self.each(|layer| layer.observe(event));
     }
 }

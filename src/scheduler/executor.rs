@@ -74,7 +74,7 @@ pub trait Executor: Send + Sync + 'static {
 
     /// Tells a [decorator](crate::schedulers::set_decorator) what has become of a task, also of one
     /// that never had a job. It is called on the thread where that happened, and should be quick.
-    fn observe(&self, _event: Event) {}
+    fn observe(&self, _event: &Event) {}
 }
 
 /// One run of a task. Dropping it unrun fails the task with `Disposed`.

@@ -69,8 +69,8 @@ impl Executor for Broken {
         panic!("shutdown");
     }
 
-    fn observe(&self, event: Event) {
-        assert!(event != Event::Completed, "observe");
+    fn observe(&self, event: &Event) {
+        assert!(*event != Event::Completed, "observe");
     }
 }
 

@@ -123,8 +123,8 @@ impl Executor for Refuser {
         self.0.parallelism()
     }
 
-    fn observe(&self, event: Event) {
-        self.1.send(event).unwrap();
+    fn observe(&self, event: &Event) {
+        self.1.send(*event).unwrap();
         self.0.observe(event);
     }
 }

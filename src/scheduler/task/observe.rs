@@ -60,7 +60,7 @@ impl<W: Work> Task<W> {
         self.keep(Wrappers::new(core, self.site));
     }
 
-    #[inline(never)]
+    #[inline]
     pub(super) fn announce(&self, event: Event) {
         if let Some(core) = self.venue.core() {
             core.observe(event);
