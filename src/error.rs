@@ -1,6 +1,7 @@
 //! The one error type.
 
 use std::any::Any;
+use std::cell::Cell;
 use std::error::Error as StdError;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -130,6 +131,7 @@ impl Error {
 
     #[cold]
     fn panicked(payload: Box<dyn Any + Send>) -> Self {
+        PANICS.set(PANICS.get().wrapping_add(1));
         let text = payload.downcast_ref::<String>().map(String::as_str);
         let text = text.or_else(|| payload.downcast_ref().copied());
         let text = text.unwrap_or("(the payload is not text)");
@@ -170,6 +172,15 @@ pub(crate) fn cast<U: 'static, T: 'static>(value: T) -> Result<U, T> {
 #[inline(always)]
 pub(crate) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Error> {
     catch_unwind(AssertUnwindSafe(f)).map_err(Error::panicked)
+}
+
+thread_local! {
+    static PANICS: Cell<u32> = const { Cell::new(0) };
+}
+
+/// How many panics [`catch`] has caught on this thread. It wraps around.
+pub(crate) fn panics_caught() -> u32 {
+    PANICS.get()
 }
 
 /// Refuses a setting of zero (or of no time), naming it.

@@ -41,6 +41,7 @@
 //! # Features
 //!
 //! - `anyhow`: [`Error::kind`] and [`Error::downcast_ref`] see inside an `anyhow::Error`.
+//! - `metrics`: `metrics::export` sends the [`metrics`] to the recorder of the `metrics` crate.
 //! - `test-util`: a queued or running job holds Tokio's paused clock, so that a timeout does not beat
 //!   it. Turn it on in your dev-dependencies.
 
@@ -50,6 +51,7 @@ mod context;
 mod error;
 mod flux;
 pub mod hooks;
+pub mod metrics;
 mod mono;
 mod operator;
 mod scheduler;
@@ -78,3 +80,7 @@ pub use crate::stage::{Boxed, BoxedOnce, Publisher, Repeatable, Source};
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/observability.md")]
+struct Observability;

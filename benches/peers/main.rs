@@ -6,6 +6,7 @@ mod chain;
 mod flat_map;
 mod harness;
 mod hop;
+mod observe;
 mod offload;
 mod report;
 mod scale;
@@ -29,6 +30,11 @@ const WORKLOADS: &[Entry] = &[
     ("service", service::point_reads),
     ("schedule-parallel", schedule::parallel),
     ("schedule-single", schedule::single),
+    ("observe-parallel", observe::parallel),
+    ("observe-single", observe::single),
+    ("observe-worker", observe::worker),
+    ("observe-offload", observe::offload),
+    ("observe-inline", observe::inline),
     ("hop", hop::throughput),
     ("hop-latency", hop::latency),
     ("chain", chain::flux),
