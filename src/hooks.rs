@@ -70,9 +70,14 @@ pub fn reset_on_handle_error() {
 #[cold]
 pub(crate) fn error_dropped(error: Error) {
     // `Cancelled` is our own word to a producer that its reader left: no news to anyone.
-    if error.kind() != ErrorKind::Cancelled {
-        report(&ERROR_DROPPED, "an error had no receiver", error);
+    if error.kind() == ErrorKind::Cancelled {
+        return;
     }
+    #[cfg(feature = "test-util")]
+    if let Some(recorder) = Recorder::current() {
+        return recorder.errors.lock().push(error);
+    }
+    report(&ERROR_DROPPED, "an error had no receiver", error);
 }
 
 #[cold]
@@ -81,11 +86,30 @@ pub(crate) fn handle_error(error: Error) {
 }
 
 #[cold]
-pub(crate) fn next_dropped<T: 'static>(value: T) {
+pub(crate) fn next_dropped<T: Send + 'static>(value: T) {
+    #[cfg(feature = "test-util")]
+    if let Some(recorder) = Recorder::current() {
+        return recorder.values.lock().push(Box::new(value));
+    }
     contain(move || match NEXT_DROPPED.load_full() {
         Some(hook) => hook(&value),
         None => tracing::debug!(item = type_name::<T>(), "a value had no receiver"),
     });
+}
+
+/// Takes the place of the hooks for the work that has it in its context.
+#[cfg(feature = "test-util")]
+#[derive(Debug, Default)]
+pub(crate) struct Recorder {
+    pub(crate) errors: crate::sync::Mutex<Vec<Error>>,
+    pub(crate) values: crate::sync::Mutex<Vec<Box<dyn Any + Send>>>,
+}
+
+#[cfg(feature = "test-util")]
+impl Recorder {
+    fn current() -> Option<Arc<Self>> {
+        crate::Context::current().get().cloned()
+    }
 }
 
 mod undelivered {

@@ -47,6 +47,7 @@
 
 #![forbid(unsafe_code)]
 
+mod confined;
 mod context;
 mod error;
 mod flux;
@@ -54,25 +55,32 @@ pub mod hooks;
 pub mod metrics;
 mod mono;
 mod operator;
+mod parallel;
 mod scheduler;
 pub mod schedulers;
+pub mod sinks;
 mod stage;
 mod sync;
+#[cfg(feature = "test-util")]
+pub mod test;
 
 pub use tokio_util::sync::CancellationToken;
 
+pub use crate::confined::Confined;
 pub use crate::context::Context;
 pub use crate::error::{BoxError, Error, ErrorKind};
-pub use crate::flux::{Flux, FluxOnce};
-pub use crate::mono::{Mono, MonoOnce};
+pub use crate::flux::{ConnectableFlux, Flux, FluxOnce, HotFlux};
+pub use crate::mono::{HotMono, Mono, MonoOnce};
 pub use crate::operator::backpressure::Overflow;
 pub use crate::operator::create::{FluxSink, MonoSink};
 pub use crate::operator::peek::{Event, SignalType, Tracked};
 pub use crate::operator::recover::{Retry, RetrySignal};
+pub use crate::operator::share::Lag;
 pub use crate::operator::step::Flow;
 pub use crate::operator::subscribe::{Iter, Subscriber, Subscription};
 pub use crate::operator::time::Timed;
 pub use crate::operator::transform::signal::Signal;
+pub use crate::parallel::ParallelFlux;
 pub use crate::scheduler::{Disposable, Scheduler};
 pub use crate::stage::hop::Emitter;
 pub use crate::stage::{Boxed, BoxedOnce, Publisher, Repeatable, Source};

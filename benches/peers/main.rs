@@ -3,15 +3,18 @@
 //! `NAME` is a workload, or the start of several (end it with `*` if it is a workload too). `docs/performance.md` explains the table.
 
 mod chain;
+mod confined;
 mod flat_map;
 mod harness;
 mod hop;
 mod observe;
 mod offload;
+mod rails;
 mod report;
 mod scale;
 mod schedule;
 mod service;
+mod sinks;
 
 use std::env;
 use std::process::ExitCode;
@@ -42,6 +45,13 @@ const WORKLOADS: &[Entry] = &[
     ("flat-map-pairs", flat_map::pairs),
     ("flat-map-pending", flat_map::pending),
     ("mono-chain", chain::mono),
+    ("unicast-1", || sinks::unicast(1)),
+    ("unicast-4", || sinks::unicast(4)),
+    ("broadcast", sinks::broadcast),
+    ("cache-hit", sinks::cache_hit),
+    ("rails-1us", || rails::work(1)),
+    ("rails-100us", || rails::work(100)),
+    ("confined", confined::point_reads),
     ("scale-waiting", scale::waiting_pipelines),
     ("scale-inners", scale::concurrent_inners),
     ("scale-delayed", scale::delayed_tasks),

@@ -1,5 +1,6 @@
 //! What is captured from one thread and restored on another.
 
+use std::cell::Cell;
 use std::ptr;
 use std::sync::Arc;
 
@@ -8,6 +9,11 @@ use tracing::subscriber::NoSubscriber;
 use tracing::{Dispatch, Span, dispatcher};
 
 use super::Context;
+
+thread_local! {
+    /// Set while a capture is to leave the current span out.
+    static DETACHED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// A [`Context`] and, where `tracing` is in use, the span and its subscriber.
 #[derive(Clone, Debug, Default)]
@@ -30,7 +36,11 @@ impl Trace {
         let (dispatch, address) = dispatcher::get_default(|dispatch| {
             (!dispatch.is::<NoSubscriber>()).then(|| (dispatch.clone(), address_of(dispatch)))
         })?;
-        let span = Span::current();
+        let span = if DETACHED.get() {
+            Span::none()
+        } else {
+            Span::current()
+        };
         Some(Arc::new(Self {
             span,
             dispatch,
@@ -48,6 +58,14 @@ impl Ambient {
             context: Context::current(),
             trace: is_traced.then(Trace::capture).flatten(),
         }
+    }
+
+    /// Runs `start`, which does not unwind, so that the tasks that it makes have no context or span.
+    pub(crate) fn detached<R>(start: impl FnOnce() -> R) -> R {
+        let outer = DETACHED.replace(true);
+        let started = Self::default().run(start);
+        DETACHED.set(outer);
+        started
     }
 
     /// Runs `f` with these values current, and restores the thread's own, also after a panic.

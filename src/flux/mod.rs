@@ -18,6 +18,7 @@ mod reduce;
 mod repeat;
 mod resource;
 mod sample;
+mod share;
 mod subscribe;
 mod threads;
 pub(crate) mod time;
@@ -32,11 +33,12 @@ use std::task::{Context, Poll};
 use futures::Stream;
 use pin_project::pin_project;
 
+pub use self::share::{ConnectableFlux, HotFlux};
 use crate::operator::step::{Flow, Step, Stepped};
 use crate::operator::transform::{Converted, Passive};
 use crate::stage::{
-    Boxed, BoxedOnce, Closed, Composed, Count, Env, Late, Pipeline, Publisher, Repeatable, Source,
-    Stage, Subscribe, Unsubscribed,
+    Boxed, BoxedOnce, Closed, Composed, Count, Env, Labels, Late, Pipeline, Publisher, Repeatable,
+    Source, Stage, Subscribe, Unsubscribed,
 };
 use crate::{Error, Mono};
 
@@ -132,7 +134,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     #[inline]
-    fn try_compose<A, U>(
+    pub(crate) fn try_compose<A, U>(
         self,
         arguments: Result<A, Error>,
         operator: Subscribe<P, A, U>,
@@ -169,6 +171,10 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     #[inline]
     pub(crate) fn step<O: Step<T>>(self, step: O) -> Flux<O::Output, Stepped<P, O>> {
         self.lift(|upstream| Stepped::new(upstream, step))
+    }
+
+    pub(crate) fn labels(&self) -> Labels {
+        self.pipeline.labels()
     }
 
     /// Adds a step that emits exactly one value.

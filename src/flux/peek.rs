@@ -353,7 +353,28 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose((labels, Location::caller()), peek::checkpoint)
     }
 
-    /// Names the pipeline for the [`log`](Self::log) and [`checkpoint`](Self::checkpoint) that follow.
+    /// Records the values that pass, and how long each subscription took to end and how, in the
+    /// [`metrics`](crate::metrics) of the [`name`](Self::name), or else of this source line.
+    ///
+    /// It is a guard, but what follows stays where it was placed.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// Flux::just(7).name("flux of seven").metrics().then().await?;
+    /// let all = tokio_flux::metrics::snapshot().pipelines;
+    /// assert!(all.iter().any(|pipeline| pipeline.name == "flux of seven" && pipeline.items == 1));
+    /// # Ok(()) }
+    /// ```
+    #[track_caller]
+    pub fn metrics(self) -> WatchedFor<T, P, Labels, Site> {
+        let labels = self.pipeline.labels();
+        self.compose((Count::Many, labels, Location::caller()), peek::metrics)
+    }
+
+    /// Names the pipeline for the [`log`](Self::log), [`checkpoint`](Self::checkpoint) and
+    /// [`metrics`](Self::metrics) that follow.
     ///
     /// ```
     /// # use tokio_flux::Flux;

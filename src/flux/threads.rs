@@ -46,8 +46,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// ```
     #[doc(alias = "publishOn")]
     #[track_caller]
-    pub fn publish_on(mut self, scheduler: impl Into<Scheduler>) -> Flux<T, PublishOn<P>> {
-        let target = Target::new(scheduler);
+    pub fn publish_on(self, scheduler: impl Into<Scheduler>) -> Flux<T, PublishOn<P>> {
+        self.publish_on_target(Target::new(scheduler))
+    }
+
+    pub(crate) fn publish_on_target(mut self, target: Target) -> Flux<T, PublishOn<P>> {
         self.pipeline.note_publish_on(&target);
         self.lift(|upstream| PublishOn {
             upstream,

@@ -1,7 +1,5 @@
 //! The metrics of named pipelines.
 
-#![cfg_attr(not(test), expect(dead_code, reason = "no operator records yet"))]
-
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;

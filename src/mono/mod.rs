@@ -13,6 +13,7 @@ mod peek;
 mod recover;
 mod repeat;
 mod resource;
+mod share;
 mod subscribe;
 mod threads;
 mod time;
@@ -25,6 +26,7 @@ use std::task::{Context, Poll};
 
 use pin_project::pin_project;
 
+pub use self::share::HotMono;
 use crate::Error;
 use crate::operator::step::{Flow, Step, Stepped};
 use crate::operator::transform::{Converted, Passive};

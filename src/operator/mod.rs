@@ -4,7 +4,7 @@
 //! [`flatten`] for those that run inners, [`sequel`] for those that go on after an ending, and
 //! [`batch`] for those that cut a sequence up.
 
-mod backlog;
+pub(crate) mod backlog;
 pub(crate) mod backpressure;
 pub(crate) mod batch;
 pub(crate) mod call;
@@ -14,12 +14,13 @@ pub(crate) mod filter;
 pub(crate) mod flatten;
 pub(crate) mod optional;
 pub(crate) mod peek;
-mod prefetch;
+pub(crate) mod prefetch;
 pub(crate) mod queue;
 pub(crate) mod recover;
 pub(crate) mod reduce;
 pub(crate) mod resource;
 pub(crate) mod sequel;
+pub(crate) mod share;
 pub(crate) mod step;
 pub(crate) mod subscribe;
 pub(crate) mod threads;

@@ -76,7 +76,7 @@ impl<T: Send + 'static> Input<T> {
     }
 
     /// Subscribes to `source`, which is read ahead.
-    pub(super) fn start<S: Source<Item = T>>(source: S, env: Env<'_>) -> Self {
+    pub(crate) fn start<S: Source<Item = T>>(source: S, env: Env<'_>) -> Self {
         Self::new(source.start(env), S::COUNT, Some(env.home()))
     }
 

@@ -177,6 +177,10 @@ impl<T> Writer<T> {
         }
     }
 
+    pub(crate) fn has_reader(&self) -> bool {
+        !self.0.state.lock().reader_gone
+    }
+
     /// Whether the reader has gone, or an ending has been given.
     pub(crate) fn is_closed(&self) -> bool {
         self.0.state.lock().is_closed()

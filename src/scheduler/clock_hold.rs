@@ -5,6 +5,13 @@
 
 #[cfg(feature = "test-util")]
 pub(super) use enabled::ClockHold;
+#[cfg(feature = "test-util")]
+pub(crate) use enabled::paused_runtime;
+
+#[cfg(not(feature = "test-util"))]
+pub(crate) fn paused_runtime() -> Option<tokio::runtime::Handle> {
+    None
+}
 
 #[cfg(not(feature = "test-util"))]
 #[derive(Debug)]
@@ -15,6 +22,8 @@ impl ClockHold {
     pub(super) fn new(_home: Option<&tokio::runtime::Handle>) -> Self {
         Self
     }
+
+    pub(super) fn enter(&self) -> impl Sized + use<> {}
 
     pub(super) fn hold(&mut self) {}
 
@@ -27,6 +36,7 @@ impl ClockHold {
 
 #[cfg(feature = "test-util")]
 mod enabled {
+    use std::cell::RefCell;
     use std::sync::{Arc, Weak, mpsc};
 
     use tokio::runtime::{Handle, Id, RuntimeFlavor};
@@ -40,6 +50,33 @@ mod enabled {
 
     static ANCHORS: Mutex<Vec<(Id, Weak<Anchor>)>> = Mutex::new(Vec::new());
 
+    thread_local! {
+        /// The paused runtime that the running job belongs to.
+        static INHERITED: RefCell<Option<Handle>> = const { RefCell::new(None) };
+    }
+
+    /// The paused runtime that the calling code belongs to, if any.
+    pub(crate) fn paused_runtime() -> Option<Handle> {
+        let inherited = || {
+            INHERITED
+                .try_with(|runtime| runtime.borrow().clone())
+                .ok()?
+        };
+        Handle::try_current()
+            .ok()
+            .filter(is_paused)
+            .or_else(inherited)
+    }
+
+    /// Puts back the runtime that this thread had before a job.
+    struct Entered(Option<Handle>);
+
+    impl Drop for Entered {
+        fn drop(&mut self) {
+            INHERITED.set(self.0.take());
+        }
+    }
+
     #[derive(Debug)]
     pub(in crate::scheduler) struct ClockHold {
         paused: Option<Handle>,
@@ -51,12 +88,18 @@ mod enabled {
         pub(in crate::scheduler) fn new(home: Option<&Handle>) -> Self {
             let paused = match home {
                 Some(home) => is_paused(home).then(|| home.clone()),
-                None => Handle::try_current().ok().filter(is_paused),
+                None => paused_runtime(),
             };
             Self {
                 paused,
                 anchor: None,
             }
+        }
+
+        /// Until the result is dropped, what this thread schedules follows the same clock.
+        pub(in crate::scheduler) fn enter(&self) -> impl Sized + use<> {
+            let enter = |runtime| Entered(INHERITED.replace(Some(runtime)));
+            self.paused.clone().map(enter)
         }
 
         pub(in crate::scheduler) fn hold(&mut self) {

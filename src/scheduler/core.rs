@@ -20,7 +20,7 @@ use super::keyed::Keyed;
 use super::line::Line;
 use super::load::Load;
 use super::stamp::Stamp;
-use super::timer::Clock;
+use super::timer::{Clock, real_timeout};
 use super::watchdog::Watchdog;
 use super::{Event, Executor, Identity, Job, Site, Stats, report_panic};
 use crate::sync::Mutex;
@@ -301,7 +301,7 @@ impl Core {
         let room = self.closing.run_until_cancelled(room);
         let room = match self.limits.max_queue_wait {
             Some(limit) => {
-                let room = Clock::Background.timeout(limit, room)?.await;
+                let room = real_timeout(limit, room)?.await;
                 room.map_err(|_| self.waited_error())?
             }
             None => room.await,

@@ -96,7 +96,7 @@ fn submit<F: FnOnce() + Send + 'static>(
     }
     match timer {
         None => task.start_counted(core),
-        Some((clock, timer, reservation)) => task.start_after(clock, timer, reservation),
+        Some((clock, timer, reservation)) => task.start_after(&clock, timer, reservation),
     }
     if refused {
         return Err(core.disposed_error());
@@ -107,7 +107,7 @@ fn submit<F: FnOnce() + Send + 'static>(
 fn reserve_timer(
     core: &Core,
     delay: Duration,
-) -> Result<(&Handle, Sleep, OwnedSemaphorePermit), Error> {
+) -> Result<(Handle, Sleep, OwnedSemaphorePermit), Error> {
     let timer = core.clock.make(|| tokio::time::sleep(delay))?;
     Ok((core.clock.runtime()?, timer, core.reserve_delayed()?))
 }

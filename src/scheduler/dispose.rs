@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::Scheduler;
-use super::timer::Clock;
+use super::timer::real_timeout;
 
 /// What a disposal cut short.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -110,7 +110,7 @@ impl Scheduler {
 
     pub(super) async fn drain(&self, limit: Duration) {
         let idle = self.core().load.until(|| self.core().is_idle());
-        if let Ok(idle) = Clock::Background.timeout(limit, idle) {
+        if let Ok(idle) = real_timeout(limit, idle) {
             let _ = idle.await;
         }
     }

@@ -41,8 +41,10 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 use tokio::time::Instant;
 
+pub(crate) use self::clock_hold::paused_runtime;
 use self::core::{Core, Parts};
 pub use self::disposable::Disposable;
+pub(crate) use self::disposable::Dispose;
 pub use self::dispose::DisposeReport;
 pub use self::event::Event;
 pub use self::executor::{Executor, Job};

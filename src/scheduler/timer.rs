@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::runtime::{self, Handle, Runtime};
 use tokio::time::{self, Instant, Interval, MissedTickBehavior, Timeout};
 
-use super::threads;
+use super::{paused_runtime, threads};
 use crate::error::catch;
 use crate::{Error, ErrorKind};
 
@@ -17,7 +17,7 @@ const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
 /// Where a scheduler keeps its timers.
 #[derive(Debug)]
 pub(super) enum Clock {
-    /// On the [`background`] runtime, where no job can make them late.
+    /// On the [`background`] runtime, where no job can make them late, or on a test's paused one.
     Background,
     /// On the user's runtime, whose clock may be paused.
     Runtime(Handle),
@@ -26,10 +26,10 @@ pub(super) enum Clock {
 }
 
 impl Clock {
-    pub(super) fn runtime(&self) -> Result<&Handle, Error> {
+    pub(super) fn runtime(&self) -> Result<Handle, Error> {
         match self {
-            Self::Background => background(),
-            Self::Runtime(handle) => Ok(handle),
+            Self::Background => paused_runtime().map_or_else(|| background().cloned(), Ok),
+            Self::Runtime(handle) => Ok(handle.clone()),
             Self::None => Err(Error::of(
                 ErrorKind::Rejected,
                 "the immediate scheduler cannot delay a task",
@@ -38,23 +38,28 @@ impl Clock {
     }
 
     pub(super) fn now(&self) -> Instant {
-        match self {
-            Self::Runtime(handle) => {
-                let _entered = handle.enter();
+        let runtime = match self {
+            Self::Runtime(handle) => Some(handle.clone()),
+            Self::Background | Self::None => paused_runtime(),
+        };
+        runtime.map_or_else(
+            || std::time::Instant::now().into(),
+            |runtime| {
+                let _entered = runtime.enter();
                 Instant::now()
-            }
-            Self::Background | Self::None => std::time::Instant::now().into(),
-        }
+            },
+        )
     }
 
     /// Makes a timer on this clock.
     pub(super) fn make<T>(&self, timer: impl FnOnce() -> T) -> Result<T, Error> {
-        make(self.runtime()?, timer)
+        make(&self.runtime()?, timer)
     }
+}
 
-    pub(super) fn timeout<F: Future>(&self, limit: Duration, f: F) -> Result<Timeout<F>, Error> {
-        self.make(|| time::timeout(limit, f))
-    }
+/// Puts a `limit` on `f` that is in real time, whatever clock is paused.
+pub(crate) fn real_timeout<F: Future>(limit: Duration, f: F) -> Result<Timeout<F>, Error> {
+    make(background()?, || time::timeout(limit, f))
 }
 
 /// The process's one-thread runtime for schedulers' timers, started on first use.

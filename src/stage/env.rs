@@ -36,6 +36,11 @@ impl<'a> Env<'a> {
         }
     }
 
+    /// For a pipeline that belongs to no subscriber.
+    pub(crate) fn at(home: &'a Home) -> Self {
+        Self::new(Some(home))
+    }
+
     /// For an upstream whose stages may run only `prefetch` ahead.
     pub(crate) fn prefetching(mut self, prefetch: Prefetch) -> Self {
         self.reading.prefetch = prefetch;

@@ -59,6 +59,14 @@ impl Home {
         Ok(home)
     }
 
+    /// The same runtime, for a pipeline that no thread in particular is blocked on.
+    pub(crate) fn unblocked(self) -> Self {
+        Self {
+            blocked: None,
+            ..self
+        }
+    }
+
     /// Makes `origin` a task on `target`, or else here.
     #[inline(always)]
     pub(crate) fn spawn<T: Send + 'static>(

@@ -35,6 +35,9 @@ use crate::Error;
 /// What a stream of a pipeline yields: a value, an error, or `None` for completion.
 pub(crate) type Next<T> = Option<Result<T, Error>>;
 
+/// Looks in the recipe `P` for its only value.
+type Known<P, T> = fn(&P) -> Option<T>;
+
 /// The recipe inside a [`Flux`](crate::Flux) or a [`Mono`](crate::Mono).
 ///
 /// Operators nest recipes, so that a chain compiles to one loop. Name one as
@@ -51,6 +54,10 @@ pub trait Publisher: Send + Sized + 'static {
     /// Whether the first poll always gives its only signal, so that it can be read on the stack.
     #[doc(hidden)]
     const IS_INSTANT: bool = false;
+
+    /// Gives its only value, if that is known without subscribing.
+    #[doc(hidden)]
+    const KNOWN: Option<Known<Self, Self::Item>> = None;
 
     /// Turns the recipe into a stream, and starts the stages that it closes on the way.
     #[doc(hidden)]

@@ -6,8 +6,8 @@ use std::{fmt, mem};
 use sync_wrapper::SyncWrapper;
 
 use super::{Closed, Env, Home, Labels, Next, Place, Publisher, Running, Stage, Target, running};
-use crate::Error;
 use crate::context::{Ambient, Scoped};
+use crate::error::{Error, catch};
 
 /// No field names `P::Stream`, and polling has no bound on `P` or `T`. Otherwise the compiler cannot
 /// prove that a future which holds one is `Send` when `T` has a lifetime in it, even `'static`.
@@ -25,6 +25,7 @@ struct Recipe<T, P> {
     publisher: P,
     subscribe: fn(P, Option<&Home>) -> Closed<T>,
     read_instant: Option<Read<T, P>>,
+    known: Option<fn(&P) -> Option<T>>,
     notes: Option<Box<Notes>>,
 }
 
@@ -87,6 +88,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
                 } else {
                     None
                 },
+                known: P::KNOWN,
                 notes,
             }),
             Err(error) => State::Invalid(error),
@@ -194,6 +196,11 @@ impl<T, P> Pipeline<T, P> {
             State::Invalid(error) => return Poll::Ready(Some(Err(error))),
             State::Running(_) | State::Ended => return Poll::Ready(None),
         };
+        if let Some(known) = recipe.known
+            && let Some(outcome) = catch(|| known(&recipe.publisher)).transpose()
+        {
+            return Poll::Ready(Some(outcome));
+        }
         let (running, next) = if !recipe.has_captured() && is_in_runtime() {
             if let Some(read) = recipe.read_instant {
                 return read(recipe.publisher, cx);
@@ -268,6 +275,7 @@ impl<T, P: Clone> Clone for Pipeline<T, P> {
                 publisher: recipe.publisher.clone(),
                 subscribe: recipe.subscribe,
                 read_instant: recipe.read_instant,
+                known: recipe.known,
                 notes: recipe.notes.clone(),
             }),
             State::Invalid(error) => State::Invalid(error.clone()),

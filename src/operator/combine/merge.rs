@@ -58,19 +58,23 @@ pub(crate) fn merge_with<P: Publisher, S: Source<Item = P::Item>>(
     let stage = env.close(upstream);
     let count = stage.count;
     stage.counted(Count::Many).with_guard(env, |upstream| {
-        let mut inputs = Inputs::new([
+        merge_inputs(vec![
             Input::new(upstream, count, Some(env.home())),
             Input::start(other, env),
-        ]);
-        stream::poll_fn(move |cx| {
-            while let Some((_, value)) = ready!(inputs.poll(cx)?) {
-                if value.is_some() {
-                    return Poll::Ready(value.map(Ok));
-                }
-            }
-            Poll::Ready(None)
-        })
+        ])
     })
+}
+
+pub(crate) fn merge_inputs<T: Send + 'static>(inputs: Vec<Input<T>>) -> Closed<T> {
+    let mut inputs = Inputs::new(inputs);
+    Closed::new(stream::poll_fn(move |cx| {
+        while let Some((_, value)) = ready!(inputs.poll(cx)?) {
+            if value.is_some() {
+                return Poll::Ready(value.map(Ok));
+            }
+        }
+        Poll::Ready(None)
+    }))
 }
 
 /// Which inputs a sorted merge chooses among.
@@ -135,7 +139,7 @@ where
         })
 }
 
-fn least_first<T, F, I>(inputs: I, among: Among, mut compare: F) -> Closed<T>
+pub(crate) fn least_first<T, F, I>(inputs: I, among: Among, mut compare: F) -> Closed<T>
 where
     T: Send + 'static,
     F: FnMut(&T, &T) -> Ordering + Send + 'static,

@@ -5,6 +5,7 @@ mod discard;
 mod do_on_complete;
 mod do_on_next;
 mod log;
+mod metrics;
 pub(crate) mod tap;
 
 pub(crate) use checkpoint::checkpoint;
@@ -13,4 +14,5 @@ pub(crate) use discard::do_on_discard;
 pub(crate) use do_on_complete::DoOnComplete;
 pub(crate) use do_on_next::DoOnNext;
 pub(crate) use log::log;
+pub(crate) use metrics::metrics;
 pub use tap::{Event, SignalType};

@@ -68,6 +68,21 @@ where
         .erase()
 }
 
+/// Shows every event to a `listener` of our own, as a guard that leaves what follows where it was.
+pub(crate) fn observe<P, F>(
+    upstream: P,
+    (count, listener): (Count, F),
+    env: Env<'_>,
+) -> Erased<P::Item>
+where
+    P: Publisher,
+    F: FnMut(Event<'_, P::Item>) + Send + 'static,
+{
+    env.close(upstream)
+        .counted(count)
+        .with_open_guard(env, |upstream| Tapped::new(upstream, count, listener))
+}
+
 pub(crate) fn do_on_each<P, F>(
     upstream: P,
     (count, mut callback): (Count, F),

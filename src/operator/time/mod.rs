@@ -16,6 +16,6 @@ pub(crate) use interval::Interval;
 pub(crate) use stall_timeout::stall_timeout;
 pub use timed::Timed;
 pub(crate) use timed::{elapsed, timed};
-pub(super) use timer::Timer;
+pub(crate) use timer::Timer;
 
 pub(super) use crate::scheduler::timer::later;

@@ -22,6 +22,7 @@ pub(in crate::scheduler) struct Elastic {
     pool: Arc<Pool>,
     threads: Arc<Threads>,
     runtime: Mutex<Option<OwnedRuntime>>,
+    lends_places: bool,
 }
 
 impl Elastic {
@@ -29,6 +30,7 @@ impl Elastic {
         threads: Arc<Threads>,
         max_threads: usize,
         ttl: Duration,
+        lends_places: bool,
     ) -> Result<Self, Error> {
         let background = timer::background()?;
         let runtime = threads.build(
@@ -50,6 +52,7 @@ impl Elastic {
             pool: Pool::new(max_threads, host),
             threads,
             runtime: Mutex::new(Some(runtime)),
+            lends_places,
         })
     }
 }
@@ -78,7 +81,11 @@ impl Executor for Elastic {
     }
 
     fn wait(&self, event: Pin<&mut dyn Future<Output = ()>>) {
-        self.pool.lend_permit(|| park::block_on(event));
+        if self.lends_places {
+            self.pool.lend_permit(|| park::block_on(event));
+        } else {
+            park::block_on(event);
+        }
     }
 }
 

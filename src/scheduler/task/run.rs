@@ -27,6 +27,7 @@ impl<W: Work> Task<W> {
         inner.phase = Phase::Running;
         inner.started = true;
         let (mut body, alarm) = (inner.body.take(), inner.end_wait());
+        let _clock = inner.clock.enter();
         drop(inner);
         drop(alarm);
 

@@ -1,0 +1,346 @@
+//! Values that must stay on the thread that made them.
+
+use std::any::Any;
+use std::cell::RefCell;
+use std::fmt;
+use std::panic::Location;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::task::{Poll, ready};
+use std::time::Duration;
+
+use futures::stream;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use crate::error::{catch, nonzero};
+use crate::operator::call::{Fallible, Thunk};
+use crate::operator::create::Callable;
+use crate::operator::threads::SubscribeOn;
+use crate::operator::time::Timer;
+use crate::scheduler::Site;
+use crate::scheduler::builder::{Builder, Elastic};
+use crate::scheduler::timer::real_timeout;
+use crate::schedulers::{self, DisposeReport};
+use crate::stage::hop::Origin;
+use crate::stage::{Closed, Composed, Content, Count, Env, Erased, Place, Stage, Target};
+use crate::{BoxError, Emitter, Error, ErrorKind, Flux, Mono, Scheduler, hooks};
+
+/// How long work waits to start if a stream has, or is going to have, every value. Those streams may
+/// be waiting for that very work.
+const LONGEST_WAIT_FOR_STREAMS: Duration = Duration::from_secs(10);
+
+thread_local! {
+    /// The value of this thread, which belongs to one `Confined`, between calls.
+    static VALUE: RefCell<Option<(Box<dyn Any>, TaskTrackerToken)>> = const { RefCell::new(None) };
+}
+
+/// A few values, each made, used and dropped on a thread of its own. They need be neither `Send` nor
+/// `Sync`, so they may be SQLite connections or FFI handles.
+///
+/// Work goes to whichever value is free, and queues up to a bound. A value is made when it is first
+/// needed. One whose call has panicked is dropped and made again, and only that caller sees the panic.
+/// It is `Clone + Send + Sync`, and the values are dropped after the last clone and its work.
+///
+/// ```
+/// # use tokio_flux::{Error, Confined};
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), tokio_flux::BoxError> {
+/// use std::{cell::Cell, rc::Rc};
+/// let counter = Confined::new("counter", 1, || Ok::<_, Error>(Rc::new(Cell::new(0))))?;
+/// let bump = || counter.call(|count| Ok::<_, Error>(count.replace(count.get() + 1)));
+/// assert_eq!((bump().await?, bump().await?), (0, 1));
+/// # Ok(()) }
+/// ```
+pub struct Confined<R>(Arc<Shared<R>>);
+
+struct Shared<R> {
+    scheduler: Scheduler,
+    make: Box<dyn Fn() -> Result<R, Error> + Send + Sync>,
+    threads: usize,
+    /// The streams that are queued or running.
+    streams: AtomicUsize,
+    values: TaskTracker,
+}
+
+/// The recipe of the work `F` on a `Confined<R>`.
+type Work<R, F, T> = Composed<Confined<R>, (F, Site), T>;
+
+impl<R: 'static> Confined<R> {
+    /// Keeps up to `count` values that `make` makes, on threads named `name-N`, with room for 100,000
+    /// queued calls.
+    ///
+    /// If `make` fails, so does the call that needed the value, and the next call tries again.
+    ///
+    /// ```
+    /// # use tokio_flux::Confined;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let files = Confined::new("files", 2, || std::fs::File::open("no such file"))?;
+    /// assert!(files.call(|file| file.metadata()).await.is_err());
+    /// # Ok(()) }
+    /// ```
+    pub fn new<E>(
+        name: impl Into<String>,
+        count: usize,
+        make: impl Fn() -> Result<R, E> + Send + Sync + 'static,
+    ) -> Result<Self, Error>
+    where
+        E: Into<BoxError> + 'static,
+    {
+        Self::with_pool(
+            schedulers::new_bounded_elastic(name).ttl(Duration::MAX),
+            count,
+            make,
+        )
+    }
+
+    /// As [`new`](Self::new), with the queue limits and thread options of `pool`.
+    ///
+    /// A value that is idle for the pool's TTL is dropped with its thread.
+    ///
+    /// ```
+    /// # use tokio_flux::{Error, schedulers, Confined};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let pool = schedulers::new_bounded_elastic("buffers").max_queued(100);
+    /// let buffers = Confined::with_pool(pool, 4, || Ok::<_, Error>(vec![0_u8; 1024]))?;
+    /// assert_eq!(buffers.call(|buffer| Ok::<_, Error>(buffer.len())).await?, 1024);
+    /// # Ok(()) }
+    /// ```
+    pub fn with_pool<E>(
+        pool: Builder<Elastic>,
+        count: usize,
+        make: impl Fn() -> Result<R, E> + Send + Sync + 'static,
+    ) -> Result<Self, Error>
+    where
+        E: Into<BoxError> + 'static,
+    {
+        let drop_value = || hooks::contain(|| drop(VALUE.take()));
+        Ok(Self(Arc::new(Shared {
+            scheduler: pool
+                .confining(nonzero("count", count)?, drop_value)
+                .build()?,
+            make: Box::new(move || make().map_err(Error::new)),
+            threads: count,
+            streams: AtomicUsize::new(0),
+            values: TaskTracker::new(),
+        })))
+    }
+
+    /// Lends a value to `f`, on that value's thread. Nothing that follows runs there.
+    ///
+    /// If the Mono is dropped while `f` is queued, `f` never starts. Once started, it keeps the value
+    /// until it returns, so it never overlaps the next call.
+    ///
+    /// ```
+    /// # use tokio_flux::{Error, Confined};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let words = Confined::new("words", 1, || Ok::<_, Error>(std::rc::Rc::<str>::from("7")))?;
+    /// assert_eq!(words.call(|word| word.parse::<u8>()).await?, 7);
+    /// # Ok(()) }
+    /// ```
+    #[track_caller]
+    pub fn call<T, E, F>(&self, f: F) -> Mono<T, Work<R, F, T>>
+    where
+        F: FnOnce(&mut R) -> Result<T, E> + Send + 'static,
+        T: Send + 'static,
+        E: Into<BoxError> + 'static,
+    {
+        Mono::new(Composed::new(
+            self.clone(),
+            (f, Location::caller()),
+            |confined, (f, site), env| {
+                let (target, queued) = (
+                    Target::at(confined.0.scheduler.clone(), site),
+                    confined.queued(),
+                );
+                let started = queued.clone();
+                let upstream =
+                    Callable::new(Fallible(Thunk::new(move || confined.lend(started, f))), ());
+                Self::read(env.close(SubscribeOn { upstream, target }), queued, env)
+            },
+        ))
+    }
+
+    /// Lends a value to `f` for as long as that sends, as [`Flux::blocking`] does.
+    ///
+    /// It runs up to 256 values ahead, and keeps its value while it waits for the reader. Work that
+    /// finds streams on every value waits for at most ten seconds, and is then `Rejected`: the streams
+    /// may be waiting for it. [`stall_timeout`](Flux::stall_timeout) frees a value whose reader has stopped.
+    ///
+    /// ```
+    /// # use tokio_flux::{Error, Confined};
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let text = Confined::new("text", 1, || Ok::<_, Error>(std::rc::Rc::<str>::from("a bb")))?;
+    /// let lengths = text.stream(|text, out| text.split(' ').try_for_each(|word| out.send(word.len())));
+    /// assert_eq!(lengths.collect_list().await?, [1, 2]);
+    /// # Ok(()) }
+    /// ```
+    #[track_caller]
+    pub fn stream<T, E, F>(&self, f: F) -> Flux<T, Work<R, F, T>>
+    where
+        F: FnOnce(&mut R, &mut Emitter<'_, T>) -> Result<(), E> + Send + 'static,
+        T: Send + 'static,
+        E: Into<BoxError> + 'static,
+    {
+        Flux::new(Composed::new(
+            self.clone(),
+            (f, Location::caller()),
+            |confined, (f, site), env| {
+                let (target, queued) = (
+                    Target::at(confined.0.scheduler.clone(), site),
+                    confined.queued(),
+                );
+                let (started, streaming) = (queued.clone(), Streaming::new(confined));
+                let produce = move |out: &mut Emitter<'_, T>| {
+                    streaming.confined().lend(started, |value| f(value, out))
+                };
+                let origin = Origin::Blocking(Some(Box::new(produce)));
+                let receiver = env
+                    .home()
+                    .spawn(origin, None, Some(target), env.reading.prefetch);
+                let head = receiver.as_head();
+                let stage = Stage {
+                    head,
+                    ..Stage::source(Closed::Remote(receiver), Content::Passive, Count::Many)
+                };
+                Self::read(stage, queued, env)
+            },
+        ))
+    }
+
+    /// Gives the scheduler that has the threads, for its [`stats`](Scheduler::stats) and metrics.
+    ///
+    /// ```
+    /// # use tokio_flux::{Error, Confined};
+    /// let unit = Confined::new("unit", 1, || Ok::<_, Error>(()))?;
+    /// assert_eq!(unit.scheduler().name(), "unit");
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    pub fn scheduler(&self) -> &Scheduler {
+        &self.0.scheduler
+    }
+
+    /// Refuses new work, lets the rest finish and waits for the values to be dropped, all within `limit`.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use tokio_flux::{Error, Confined};
+    /// # #[tokio::main(flavor = "current_thread", start_paused = true)]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let unit = Confined::new("unit", 1, || Ok::<_, Error>(()))?;
+    /// assert!(unit.dispose_gracefully(Duration::from_secs(5)).await.is_clean());
+    /// # Ok(()) }
+    /// ```
+    pub async fn dispose_gracefully(&self, limit: Duration) -> DisposeReport {
+        let start = std::time::Instant::now();
+        let report = self.0.scheduler.dispose_gracefully(limit).await;
+        self.0.values.close();
+        if let Ok(dropped) =
+            real_timeout(limit.saturating_sub(start.elapsed()), self.0.values.wait())
+        {
+            let _ = dropped.await;
+        }
+        report
+    }
+
+    /// If new work may have to wait for a stream: the flag that it sets when it starts.
+    fn queued(&self) -> Option<Arc<AtomicBool>> {
+        (self.0.streams.load(Relaxed) >= self.0.threads).then(Arc::default)
+    }
+
+    fn lend<T, E>(
+        &self,
+        started: Option<Arc<AtomicBool>>,
+        f: impl FnOnce(&mut R) -> Result<T, E>,
+    ) -> Result<T, Error>
+    where
+        E: Into<BoxError> + 'static,
+    {
+        started.inspect(|started| started.store(true, Relaxed));
+        let mut kept = match VALUE.take() {
+            Some(kept) => kept,
+            None => (
+                Box::new((self.0.make)()?) as Box<dyn Any>,
+                self.0.values.token(),
+            ),
+        };
+        let value = kept
+            .0
+            .downcast_mut()
+            .expect("a thread belongs to one Confined");
+        match catch(|| f(value)) {
+            Ok(outcome) => {
+                VALUE.set(Some(kept));
+                outcome.map_err(Error::new)
+            }
+            Err(panic) => {
+                hooks::contain(|| drop(kept));
+                Err(panic)
+            }
+        }
+    }
+
+    /// Leaves what follows `stage` to its reader, and gives up on it if it has not `started` in time.
+    fn read<T: Send + 'static>(
+        mut stage: Erased<T>,
+        started: Option<Arc<AtomicBool>>,
+        env: Env<'_>,
+    ) -> Erased<T> {
+        stage.place = Place::Reader;
+        let Some(started) = started else { return stage };
+        let mut timer = Timer::new(env.home());
+        let deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
+        stage.with_guard(env, |mut work| {
+            stream::poll_fn(move |cx| {
+                let next = work.poll(cx);
+                if next.is_ready() || started.load(Relaxed) {
+                    return next;
+                }
+                ready!(timer.poll_until(deadline, cx))?;
+                let why = format_args!(
+                    "streams have held every confined value for {LONGEST_WAIT_FOR_STREAMS:?}"
+                );
+                Poll::Ready(Some(Err(Error::of(ErrorKind::Rejected, why))))
+            })
+        })
+    }
+}
+
+/// Counts a stream until its closure has been dropped.
+struct Streaming<R>(Confined<R>);
+
+impl<R> Streaming<R> {
+    fn new(confined: Confined<R>) -> Self {
+        confined.0.streams.fetch_add(1, Relaxed);
+        Self(confined)
+    }
+
+    fn confined(&self) -> &Confined<R> {
+        &self.0
+    }
+}
+
+impl<R> Drop for Streaming<R> {
+    fn drop(&mut self) {
+        self.0.0.streams.fetch_sub(1, Relaxed);
+    }
+}
+
+impl<R> Clone for Confined<R> {
+    fn clone(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+}
+
+impl<R> fmt::Debug for Confined<R> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Confined")
+            .field(&self.0.scheduler.name())
+            .finish()
+    }
+}

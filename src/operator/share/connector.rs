@@ -1,0 +1,229 @@
+//! Subscribing to a pipeline once, for many.
+//!
+//! # Protocol
+//!
+//! A [`Connection`] is one subscription, and lives for as long as anyone holds it: each of its
+//! subscribers does, and the [`Connector`] does if it is to go on without them. Dropping it cancels
+//! the source. So a subscriber that comes as the last one leaves either upgrades the connector's weak
+//! pointer, and keeps the connection alive, or fails to, and makes a new one. None is left with a
+//! connection that will never end.
+
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use futures::{StreamExt, stream};
+
+use super::{Hot, Hub, Offer, Retention};
+use crate::context::Ambient;
+use crate::scheduler::Dispose;
+use crate::stage::{Closed, Count, Env, Erased, Errand, Home, Publisher, Source, caught};
+use crate::sync::Mutex;
+use crate::{Disposable, Error, ErrorKind, hooks};
+
+type Start<T> = Arc<dyn Fn(Env<'_>) -> Closed<T> + Send + Sync>;
+
+/// Whether a subscriber that comes after the ending gets a new connection.
+pub(crate) enum Reconnect<T> {
+    Always,
+    AfterError,
+    /// After an error, or when the ending is this old.
+    AfterAge(Duration),
+    /// After an error, or if the last value is no good any more.
+    IfInvalid(Box<dyn Fn(&T) -> bool + Send + Sync>),
+}
+
+pub(crate) struct Connector<T> {
+    start: Start<T>,
+    /// `One` if the value comes with completion.
+    count: Count,
+    retention: Retention,
+    reconnect: Reconnect<T>,
+    current: Mutex<Current<T>>,
+}
+
+struct Current<T> {
+    weak: Weak<Connection<T>>,
+    kept: Option<Arc<Connection<T>>>,
+}
+
+pub(super) struct Connection<T> {
+    pub(super) hub: Arc<Hub<T>>,
+    /// It is set at most once, and emptied to disconnect.
+    errand: OnceLock<Mutex<Option<Errand>>>,
+}
+
+impl<T: Clone + Send + 'static> Connector<T> {
+    pub(crate) fn new<S>(source: S, retention: Retention, reconnect: Reconnect<T>) -> Arc<Self>
+    where
+        S: Source<Item = T> + Clone + Sync,
+    {
+        Arc::new(Self {
+            start: Arc::new(move |env| source.clone().start(env)),
+            count: S::COUNT,
+            retention,
+            reconnect,
+            current: Mutex::new(Current {
+                weak: Weak::new(),
+                kept: None,
+            }),
+        })
+    }
+
+    pub(super) fn count(&self) -> Count {
+        self.count
+    }
+
+    pub(super) fn has_history(&self) -> bool {
+        self.retention.history > 0
+    }
+
+    /// The connection for a new subscriber, which may not have started. One that has ended is
+    /// replaced only if it `may_reconnect`.
+    pub(super) fn connection(&self, may_reconnect: bool) -> Arc<Connection<T>> {
+        let mut current = self.current.lock();
+        let old = match current.weak.upgrade() {
+            Some(connection) if !(may_reconnect && self.is_stale(&connection)) => {
+                return connection;
+            }
+            old => (old, current.kept.take()),
+        };
+        let connection = Arc::new(Connection {
+            hub: Hub::new(self.retention),
+            errand: OnceLock::new(),
+        });
+        current.weak = Arc::downgrade(&connection);
+        drop((current, old));
+        connection
+    }
+
+    fn is_stale(&self, connection: &Connection<T>) -> bool {
+        let is_stale = connection
+            .hub
+            .ending(|ending, age, last| match &self.reconnect {
+                _ if ending.is_err() => true,
+                Reconnect::Always => true,
+                Reconnect::AfterError => false,
+                Reconnect::AfterAge(limit) => age >= *limit,
+                Reconnect::IfInvalid(is_invalid) => last.is_none_or(is_invalid),
+            });
+        is_stale == Some(true)
+    }
+
+    /// Makes `connection` go on with no subscriber, for as long as it is the current one.
+    pub(super) fn keep(&self, connection: &Arc<Connection<T>>) {
+        let mut current = self.current.lock();
+        if current.weak.as_ptr() == Arc::as_ptr(connection) {
+            current.kept.get_or_insert_with(|| Arc::clone(connection));
+        }
+    }
+
+    /// Subscribes to the source, unless `connection` has.
+    pub(super) fn start(&self, connection: &Connection<T>, home: Home) {
+        connection.errand.get_or_init(|| {
+            let (start, count, hub) = (Arc::clone(&self.start), self.count, &connection.hub);
+            Mutex::new(Some(Ambient::detached(|| {
+                feed(hub, count, home.unblocked(), move |env| start(env))
+            })))
+        });
+    }
+
+    pub(crate) fn connect(&self) -> Disposable {
+        let connection = self.connection(true);
+        self.keep(&connection);
+        match Home::find() {
+            Ok(home) => self.start(&connection, home),
+            Err(error) => _ = connection.hub.try_end(Err(error)),
+        }
+        Disposable::owning(&connection)
+    }
+}
+
+impl<T: Send> Dispose for Connection<T> {
+    fn dispose(self: Arc<Self>) {
+        self.hub.cut_short(Error::of(
+            ErrorKind::Disposed,
+            "the shared source was disconnected",
+        ));
+        let errand = self.errand.get().and_then(|errand| errand.lock().take());
+        drop(errand);
+    }
+
+    fn is_disposed(&self) -> bool {
+        self.hub.ending(|_, _, _| ()).is_some()
+    }
+}
+
+/// Ends a hub whose task has vanished.
+struct Feeding<T>(Arc<Hub<T>>);
+
+impl<T> Drop for Feeding<T> {
+    fn drop(&mut self) {
+        self.0.cut_short(Error::of(
+            ErrorKind::Disposed,
+            "the shared source's runtime has shut down",
+        ));
+    }
+}
+
+/// Writes what the source emits to `hub`, in a task at `home`.
+fn feed<T: Send + 'static>(
+    hub: &Arc<Hub<T>>,
+    count: Count,
+    home: Home,
+    start: impl FnOnce(Env<'_>) -> Closed<T> + Send + 'static,
+) -> Errand {
+    let feeding = Feeding(Arc::clone(hub));
+    Errand::start(&home.clone(), async move {
+        let hub = &feeding.0;
+        let ending = caught(async move {
+            let mut source = start(Env::at(&home));
+            while let Some(value) = source.next().await {
+                if count == Count::One {
+                    source.cancel();
+                    return value.map(|value| hub.finish_with(value));
+                }
+                let mut offer = hub.offer(value?);
+                while let Offer::Full(value) = offer {
+                    hub.room().await;
+                    offer = hub.offer(value);
+                }
+            }
+            Ok(())
+        });
+        if let Err(Err(late)) = hub.try_end(ending.await) {
+            hooks::error_dropped(late);
+        }
+    })
+}
+
+/// Shares `upstream` among the subscribers that `make` gives it, within this one subscription.
+pub(crate) fn publish_with<P, S>(
+    upstream: P,
+    retention: Retention,
+    make: impl FnOnce(Hot<P::Item>) -> S + Send + 'static,
+    env: Env<'_>,
+) -> Erased<S::Item>
+where
+    P: Publisher<Item: Clone>,
+    S: Source,
+{
+    let (hub, inner_env) = (Hub::new(retention), env.keep_for_inners());
+    let stage = env.close(upstream);
+    stage.counted(S::COUNT).with_guard(env, |upstream| {
+        let (mut waiting, mut result, mut errand) =
+            (Some((upstream, make)), Closed::ended(None), None);
+        stream::poll_fn(move |cx| {
+            let Some((upstream, make)) = waiting.take() else {
+                let _alive = &errand;
+                return result.poll(cx);
+            };
+            result = make(Hot::of(Arc::clone(&hub))).start(inner_env.get());
+            // Its subscribers have joined by the end of its first poll.
+            let next = result.poll(cx);
+            errand = Some(feed(&hub, Count::Many, inner_env.home.clone(), |_| {
+                upstream
+            }));
+            next
+        })
+    })
+}

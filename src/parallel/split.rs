@@ -1,0 +1,224 @@
+//! Dealing one sequence out to several rails, as each has need.
+//!
+//! # Protocol
+//!
+//! A rail reads from a queue of its own. When that is empty it takes the shared lock, joins the
+//! `hungry`, and deals from upstream: one value to each hungry rail in the order that they came, and
+//! then a batch to itself. If upstream has nothing for it, it takes half of the longest queue. So a slow
+//! rail keeps nothing from the others but the value that it is working on.
+//!
+//! No wake-up is lost. A rail leaves its waker before it takes the lock, and sleeps only if it is then
+//! hungry, upstream is pending and no queue has a value. Upstream's waker wakes every rail, and so do
+//! the ending and a rail that leaves. A batch is dealt only when no rail is hungry, so none sleeps
+//! through one.
+
+use std::collections::VecDeque;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, Wake, Waker, ready};
+
+use crossbeam_utils::CachePadded;
+use futures::Stream;
+use futures::task::AtomicWaker;
+
+use crate::Error;
+use crate::hooks::Undelivered;
+use crate::operator::backlog::Backlog;
+use crate::scheduler::Pacer;
+use crate::stage::{Closed, Content, Count, Env, Next, Publisher, Stage};
+use crate::sync::Mutex;
+
+/// How many values a rail takes at a time.
+const BATCH: usize = 64;
+
+/// What the reader of the rails needs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Dealing {
+    /// It merges them, and gives upstream's error after them.
+    Merged,
+    /// The same, and each rail must have its values in source order. So they take one at a time.
+    Ordered,
+    /// It may read each by itself, so each gets upstream's error.
+    Apart,
+}
+
+pub(super) struct Split<T> {
+    shared: Mutex<Shared<T>>,
+    queues: Box<[CachePadded<Mutex<Backlog<T>>>]>,
+    wakers: Arc<Wakers>,
+    dealing: Dealing,
+}
+
+struct Shared<T> {
+    /// It runs no code of the user's.
+    upstream: Closed<T>,
+    ending: Option<Result<(), Error>>,
+    unseen: Undelivered,
+    hungry: VecDeque<usize>,
+}
+
+struct Wakers(Box<[AtomicWaker]>);
+
+impl Wake for Wakers {
+    fn wake(self: Arc<Self>) {
+        self.wake_by_ref();
+    }
+
+    fn wake_by_ref(self: &Arc<Self>) {
+        self.0.iter().for_each(AtomicWaker::wake);
+    }
+}
+
+impl<T> Split<T> {
+    pub(super) fn new(upstream: Closed<T>, rails: usize, dealing: Dealing) -> Arc<Self> {
+        Arc::new(Self {
+            shared: Mutex::new(Shared {
+                upstream,
+                ending: None,
+                unseen: Undelivered::default(),
+                hungry: VecDeque::new(),
+            }),
+            queues: (0..rails).map(|_| CachePadded::default()).collect(),
+            wakers: Arc::new(Wakers((0..rails).map(|_| AtomicWaker::new()).collect())),
+            dealing,
+        })
+    }
+
+    pub(super) fn rail(self: &Arc<Self>, index: usize) -> Rail<T> {
+        Rail {
+            split: Arc::clone(self),
+            index,
+            pacer: Pacer::default(),
+        }
+    }
+
+    /// Cancels upstream, though a rail may still be at work, and gives its error if it has failed.
+    pub(super) fn close(&self) -> Undelivered {
+        let mut shared = self.shared.lock();
+        let upstream = std::mem::replace(&mut shared.upstream, Closed::ended(None));
+        let error = std::mem::take(&mut shared.unseen);
+        drop((shared, upstream));
+        error
+    }
+
+    #[inline(never)]
+    fn refill(&self, rail: usize, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        self.wakers.0[rail].register(cx.waker());
+        let mut shared = self.shared.lock();
+        let has_news = self.queues[rail].lock().is_empty() && self.deal(rail, &mut shared);
+        let own = self.queues[rail].lock().pop_front();
+        let next = match (own.or_else(|| self.steal(rail)), shared.ending.clone()) {
+            (Some(value), _) => Poll::Ready(Some(Ok(value))),
+            (None, None) => Poll::Pending,
+            (None, Some(Err(error))) if self.dealing == Dealing::Apart => {
+                shared.unseen.take();
+                Poll::Ready(Some(Err(error)))
+            }
+            (None, Some(_)) => Poll::Ready(None),
+        };
+        if next.is_ready() {
+            shared.hungry.retain(|&other| other != rail);
+            self.wakers.0[rail].take();
+        }
+        drop(shared);
+        if has_news {
+            self.wakers.wake_by_ref();
+        }
+        next
+    }
+
+    /// Says whether other rails have something to wake up for.
+    fn deal(&self, rail: usize, shared: &mut Shared<T>) -> bool {
+        if !shared.hungry.contains(&rail) {
+            shared.hungry.push_back(rail);
+        }
+        let waker = Waker::from(Arc::clone(&self.wakers));
+        let (cx, mut has_news) = (&mut Context::from_waker(&waker), false);
+        while let Some(&first) = shared.hungry.front() {
+            let Some(value) = shared.pull(cx) else { break };
+            self.queues[first].lock().push_back(value);
+            shared.hungry.pop_front();
+            has_news |= first != rail;
+        }
+        if shared.hungry.is_empty() && self.dealing != Dealing::Ordered {
+            self.queues[rail]
+                .lock()
+                .extend(std::iter::from_fn(|| shared.pull(cx)).take(BATCH - 1));
+        }
+        has_news || shared.ending.is_some()
+    }
+
+    /// Call it under the shared lock, so that no other thread holds two queues.
+    fn steal(&self, rail: usize) -> Option<T> {
+        let others = (0..self.queues.len())
+            .filter(|&other| other != rail && self.dealing != Dealing::Ordered);
+        let mut longest =
+            self.queues[others.max_by_key(|&other| self.queues[other].lock().len())?].lock();
+        let mut own = self.queues[rail].lock();
+        let half = longest.len().div_ceil(2);
+        own.extend(longest.drain(..half));
+        own.pop_front()
+    }
+}
+
+impl<T> Shared<T> {
+    fn pull(&mut self, cx: &mut Context<'_>) -> Option<T> {
+        let Poll::Ready(next) = self.upstream.poll(cx) else {
+            return None;
+        };
+        match next.transpose() {
+            Ok(Some(value)) => return Some(value),
+            Ok(None) => _ = self.ending.get_or_insert(Ok(())),
+            Err(error) => {
+                self.unseen.add(error.clone());
+                self.ending = Some(Err(error));
+            }
+        }
+        None
+    }
+}
+
+pub(super) struct Rail<T> {
+    split: Arc<Split<T>>,
+    index: usize,
+    pacer: Pacer,
+}
+
+impl<T: Send + 'static> Publisher for Rail<T> {
+    type Item = T;
+    type Stream = Self;
+
+    fn subscribe(self, _: Env<'_>) -> Stage<Self> {
+        Stage::source(self, Content::Passive, Count::Many)
+    }
+}
+
+impl<T> Stream for Rail<T> {
+    type Item = Result<T, Error>;
+
+    #[inline]
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        ready!(self.pacer.poll_step(cx));
+        let own = self.split.queues[self.index].lock().pop_front();
+        if let Some(value) = own {
+            return Poll::Ready(Some(Ok(value)));
+        }
+        let next = self.split.refill(self.index, cx);
+        if next.is_pending() {
+            self.pacer.rest();
+        }
+        next
+    }
+}
+
+impl<T> Drop for Rail<T> {
+    fn drop(&mut self) {
+        self.split
+            .shared
+            .lock()
+            .hungry
+            .retain(|&other| other != self.index);
+        self.split.wakers.0[self.index].take();
+        self.split.wakers.wake_by_ref();
+    }
+}

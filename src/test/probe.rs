@@ -1,0 +1,167 @@
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
+use crate::operator::peek::tap::observe;
+use crate::stage::Count;
+use crate::{Event, Flux, Mono, Source};
+
+/// A source that remembers whether it was subscribed to, read or cancelled.
+///
+/// Use it to find out which branch a pipeline took. Its clones share what they remember, and each
+/// `assert_` method panics if it does not hold.
+///
+/// ```
+/// # use tokio_flux::{Flux, Mono};
+/// # #[tokio::main(flavor = "current_thread")]
+/// # async fn main() -> Result<(), tokio_flux::BoxError> {
+/// let fallback = tokio_flux::test::PublisherProbe::of(Mono::just(0));
+/// assert_eq!(Flux::just(7).switch_if_empty(fallback.flux()).collect_list().await?, [7]);
+/// fallback.assert_was_not_subscribed();
+/// # Ok(()) }
+/// ```
+pub struct PublisherProbe<T> {
+    source: Flux<T>,
+    pub(super) counts: Arc<Counts>,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Counts {
+    subscribed: AtomicUsize,
+    pub(super) requested: AtomicUsize,
+    cancelled: AtomicUsize,
+}
+
+impl<T: Send + 'static> PublisherProbe<T> {
+    /// Makes a probe that passes on the signals of `source`.
+    pub fn of(source: impl Source<Item = T> + Clone) -> Self {
+        Self {
+            source: Flux::from_source(source).boxed(),
+            counts: Arc::default(),
+        }
+    }
+
+    /// Makes a probe that completes at once.
+    pub fn empty() -> Self {
+        Self::of(Flux::empty())
+    }
+
+    /// Gives the Flux to put in the pipeline.
+    pub fn flux(&self) -> Flux<T> {
+        self.watch(self.source.clone(), Count::Many)
+    }
+
+    /// Gives a Mono of the first value, which fails with `NoElement` if there is none.
+    pub fn mono(&self) -> Mono<T> {
+        self.watch(
+            self.source.clone().first().single().flux().boxed(),
+            Count::One,
+        )
+        .into_mono()
+    }
+
+    fn watch<U: Send + 'static>(&self, source: Flux<U>, count: Count) -> Flux<U> {
+        let counts = Arc::clone(&self.counts);
+        let listener = move |event: Event<'_, U>| {
+            match event {
+                Event::Subscribe => &counts.subscribed,
+                Event::Request => &counts.requested,
+                Event::Cancel => &counts.cancelled,
+                _ => return,
+            }
+            .fetch_add(1, SeqCst);
+        };
+        source.compose((count, listener), observe).boxed()
+    }
+
+    /// Says how many times it has been subscribed to.
+    #[doc(alias = "subscribeCount")]
+    pub fn subscribe_count(&self) -> usize {
+        self.counts.subscribed.load(SeqCst)
+    }
+
+    /// Says whether it has been subscribed to.
+    #[doc(alias = "wasSubscribed")]
+    pub fn was_subscribed(&self) -> bool {
+        self.subscribe_count() > 0
+    }
+
+    /// Says whether it has been asked for a value.
+    #[doc(alias = "wasRequested")]
+    pub fn was_requested(&self) -> bool {
+        self.counts.requested.load(SeqCst) > 0
+    }
+
+    /// Says whether a reader has left before the ending.
+    #[doc(alias = "wasCancelled")]
+    pub fn was_cancelled(&self) -> bool {
+        self.counts.cancelled.load(SeqCst) > 0
+    }
+
+    /// Checks that it has been subscribed to.
+    #[doc(alias = "assertWasSubscribed")]
+    #[track_caller]
+    pub fn assert_was_subscribed(&self) {
+        assert!(
+            self.was_subscribed(),
+            "the probe has not been subscribed to"
+        );
+    }
+
+    /// Checks that it has not been subscribed to.
+    #[doc(alias = "assertWasNotSubscribed")]
+    #[track_caller]
+    pub fn assert_was_not_subscribed(&self) {
+        assert!(!self.was_subscribed(), "the probe has been subscribed to");
+    }
+
+    /// Checks that it has been asked for a value.
+    #[doc(alias = "assertWasRequested")]
+    #[track_caller]
+    pub fn assert_was_requested(&self) {
+        assert!(
+            self.was_requested(),
+            "the probe has not been asked for a value"
+        );
+    }
+
+    /// Checks that it has not been asked for a value.
+    #[doc(alias = "assertWasNotRequested")]
+    #[track_caller]
+    pub fn assert_was_not_requested(&self) {
+        assert!(
+            !self.was_requested(),
+            "the probe has been asked for a value"
+        );
+    }
+
+    /// Checks that it has been cancelled.
+    #[doc(alias = "assertWasCancelled")]
+    #[track_caller]
+    pub fn assert_was_cancelled(&self) {
+        assert!(self.was_cancelled(), "the probe has not been cancelled");
+    }
+
+    /// Checks that it has not been cancelled.
+    #[doc(alias = "assertWasNotCancelled")]
+    #[track_caller]
+    pub fn assert_was_not_cancelled(&self) {
+        assert!(!self.was_cancelled(), "the probe has been cancelled");
+    }
+}
+
+impl<T> Clone for PublisherProbe<T> {
+    fn clone(&self) -> Self {
+        Self {
+            source: self.source.clone(),
+            counts: Arc::clone(&self.counts),
+        }
+    }
+}
+
+impl<T> fmt::Debug for PublisherProbe<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("PublisherProbe").field(&self.counts).finish()
+    }
+}
