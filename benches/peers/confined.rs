@@ -54,14 +54,14 @@ pub(crate) fn point_reads() -> Workload {
     block_on(theirs.call(|connection| fill(connection))).unwrap();
     Workload::default()
         .with_task("Confined::call", move || {
-            callers(ours.clone(), async |db, n| {
+            callers(ours.clone(), |db, n| async move {
                 db.call(move |connection| square(connection, n))
                     .await
                     .unwrap()
             })
         })
         .with_task("tokio-rusqlite", move || {
-            callers(theirs.clone(), async |db, n| {
+            callers(theirs.clone(), |db, n| async move {
                 db.call(move |connection| square(connection, n))
                     .await
                     .unwrap()

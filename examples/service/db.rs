@@ -1,11 +1,11 @@
-//! Blocking SQLite calls, as Monos and Fluxes on bounded pools.
+//! Blocking SQLite calls, as Monos and Fluxes over connections that each stay on one thread.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
-use tokio_flux::{BoxError, Emitter, Error, Flux, Mono, Scheduler, schedulers};
+use tokio_flux::{BoxError, Confined, Emitter, Error, Flux, Mono, schedulers};
 use tracing::{debug, info};
 
 pub(crate) const USERS: i64 = 200_000;
@@ -31,70 +31,59 @@ impl User {
 }
 
 pub(crate) struct Db {
-    pub(crate) reads: Scheduler,
-    /// An export lasts as long as its client likes, so it shares nothing with point reads.
-    pub(crate) exports: Scheduler,
-    path: PathBuf,
-    /// Connections for point reads. The pool bounds them: a running read holds only one.
-    spare: Mutex<Vec<Connection>>,
+    pub(crate) reads: Confined<Connection>,
+    /// An export lasts as long as its client reads, so it shares nothing with point reads.
+    pub(crate) exports: Confined<Connection>,
 }
 
 impl Db {
     pub(crate) fn new(path: &Path) -> Result<Arc<Self>, Error> {
+        let connections = |name, count, max_queued| {
+            let (pool, path) = (schedulers::new_bounded_elastic(name), path.to_owned());
+            Confined::with_pool(pool.max_queued(max_queued), count, move || {
+                Connection::open(&path)
+            })
+        };
         Ok(Arc::new(Self {
-            reads: schedulers::new_bounded_elastic("db")
-                .max_threads(READ_THREADS)
-                .max_queued(MAX_QUEUED_READS)
-                .build()?,
-            exports: schedulers::new_bounded_elastic("export")
-                .max_threads(MAX_EXPORTS)
-                .build()?,
-            path: path.to_owned(),
-            spare: Mutex::default(),
+            reads: connections("db", READ_THREADS, MAX_QUEUED_READS)?,
+            exports: connections("export", MAX_EXPORTS, 0)?,
         }))
     }
 
-    /// Fails with `Rejected` if the pool's queue is full.
-    pub(crate) fn user(self: &Arc<Self>, id: i64) -> Mono<Option<User>> {
-        let db = Arc::clone(self);
-        Mono::blocking(move || db.load(id))
-            .subscribe_on(&self.reads)
+    /// Fails with `Rejected` if the queue is full.
+    pub(crate) fn user(&self, id: i64) -> Mono<Option<User>> {
+        self.reads
+            .call(move |connection| load(connection, id))
             .boxed()
     }
 
     /// Reads only a little ahead of its reader. Fails with `Rejected` beyond `MAX_EXPORTS` at once.
-    pub(crate) fn all_users(self: &Arc<Self>) -> Flux<User> {
-        let db = Arc::clone(self);
-        Flux::blocking(move |out| {
-            let outcome = db.scan(out);
+    pub(crate) fn all_users(&self) -> Flux<User> {
+        let users = self.exports.stream(|connection, out| {
+            let outcome = scan(connection, out);
             info!(complete = outcome.is_ok(), "cursor freed");
             outcome
-        })
-        .subscribe_on(&self.exports)
-        .boxed()
+        });
+        users.boxed()
     }
+}
 
-    fn load(&self, id: i64) -> rusqlite::Result<Option<User>> {
-        let spare = self.spare.lock().unwrap().pop();
-        let connection = spare.map_or_else(|| Connection::open(&self.path), Ok)?;
-        let user = connection
-            .prepare_cached("SELECT id, name, email FROM users WHERE id = ?")?
-            .query_row([id], User::from_row)
-            .optional()?;
-        self.spare.lock().unwrap().push(connection);
-        debug!(user = id, found = user.is_some(), "read");
-        Ok(user)
-    }
+fn load(connection: &Connection, id: i64) -> rusqlite::Result<Option<User>> {
+    let user = connection
+        .prepare_cached("SELECT id, name, email FROM users WHERE id = ?")?
+        .query_row([id], User::from_row)
+        .optional()?;
+    debug!(user = id, found = user.is_some(), "read");
+    Ok(user)
+}
 
-    fn scan(&self, out: &mut Emitter<'_, User>) -> Result<(), BoxError> {
-        let connection = Connection::open(&self.path)?;
-        let mut statement = connection.prepare("SELECT id, name, email FROM users ORDER BY id")?;
-        for user in statement.query_map([], User::from_row)? {
-            // `send` waits for a slow reader and fails once it has gone, which drops the cursor.
-            out.send(user?)?;
-        }
-        Ok(())
+fn scan(connection: &Connection, out: &mut Emitter<'_, User>) -> Result<(), BoxError> {
+    let mut statement = connection.prepare("SELECT id, name, email FROM users ORDER BY id")?;
+    for user in statement.query_map([], User::from_row)? {
+        // `send` waits for a slow reader and fails once it has gone, which drops the cursor.
+        out.send(user?)?;
     }
+    Ok(())
 }
 
 /// Creates the database, with ids from 1 to `USERS`.

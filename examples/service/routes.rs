@@ -9,11 +9,10 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router, middleware};
-use futures::{StreamExt, TryStreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio_flux::{Error, ErrorKind, Mono, schedulers};
-use tracing::{Span, debug, error, warn};
+use tracing::{debug, error, warn};
 
 use crate::db::{Db, User};
 use crate::prometheus::{self, Prometheus};
@@ -21,6 +20,7 @@ use crate::request_id;
 
 const DEFAULT_TIMEOUT_MS: u64 = 2_000;
 const MAX_TIMEOUT_MS: u64 = 60_000;
+const LONGEST_STALL: Duration = Duration::from_secs(30);
 const ROWS_PER_CHUNK: usize = 64;
 /// Running work cannot be interrupted, so only a bound on the input bounds its time and memory.
 const MAX_SIEVE: usize = 10_000_000;
@@ -60,21 +60,18 @@ async fn user(
 }
 
 async fn export(State(db): State<Arc<Db>>) -> Result<impl IntoResponse, Failure> {
-    let mut chunks = db
+    let chunks = db
         .all_users()
         .publish_on(schedulers::parallel())
         .buffer(ROWS_PER_CHUNK)
         .try_map(|users| to_ndjson(&users))
-        .into_stream();
-
+        // A client that stops reading must not keep its connection to the database.
+        .stall_timeout(LONGEST_STALL);
     // Wait for one chunk before answering, so that a refusal is a 503 and not a broken 200.
-    // This first poll also captures the request's span for the rest of the export.
-    let first = chunks.try_next().await?;
-
+    let chunks = chunks.started().await?;
     // A later error can only cut the connection, so it has to be logged here.
-    let span = Span::current();
-    let rest = chunks.inspect_err(move |error| warn!(parent: &span, ?error, "export cut short"));
-    let body = Body::from_stream(stream::iter(first.map(Ok)).chain(rest));
+    let chunks = chunks.do_on_error(|error| warn!(?error, "export cut short"));
+    let body = Body::from_stream(chunks.context_capture());
     Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], body))
 }
 

@@ -35,6 +35,8 @@ pub(super) struct Limits {
     pub(super) max_queued: usize,
     pub(super) max_queue_wait: Option<Duration>,
     pub(super) wait_for_room: bool,
+    /// Whether another job, and so another thread, takes the place of one that waits.
+    pub(super) lends_places: bool,
 }
 
 /// What a builder makes a scheduler from.

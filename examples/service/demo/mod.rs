@@ -77,7 +77,7 @@ async fn full_pool(client: &Client, db: &Db) -> Result<()> {
     for _ in 0..READ_THREADS {
         let (started, has_started) = oneshot::channel();
         let (hold, released) = mpsc::channel::<()>();
-        db.reads.schedule(move || {
+        db.reads.scheduler().schedule(move || {
             let _ = started.send(());
             let _ = released.recv();
         })?;
@@ -87,7 +87,7 @@ async fn full_pool(client: &Client, db: &Db) -> Result<()> {
     let hurried = "/users/7?timeout_ms=50";
     client.expect("late", hurried, 504, "timed out").await?;
 
-    let queued: Vec<_> = iter::from_fn(|| db.reads.schedule(|| {}).ok()).collect();
+    let queued: Vec<_> = iter::from_fn(|| db.reads.scheduler().schedule(|| {}).ok()).collect();
     client.expect("refused", READ, 503, "busy").await?;
     let metrics = [
         ("executor_active", READ_THREADS),

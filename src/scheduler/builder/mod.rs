@@ -42,14 +42,7 @@ pub fn new_parallel(name: impl Into<String>) -> Builder<Parallel> {
 /// Begins a scheduler for blocking work, with a thread for each blocked job, up to 10,000.
 pub fn new_elastic(name: impl Into<String>) -> Builder<Elastic> {
     let (max_threads, ttl) = (10_000, DEFAULT_TTL);
-    Builder::new(
-        name,
-        Elastic {
-            max_threads,
-            ttl,
-            lends_places: true,
-        },
-    )
+    Builder::new(name, Elastic { max_threads, ttl })
 }
 
 /// Begins a scheduler for blocking work, with up to 512 threads and 100,000 queued jobs.
@@ -134,8 +127,6 @@ pub struct Parallel {
 pub struct Elastic {
     max_threads: usize,
     ttl: Duration,
-    /// Whether another job, and so another thread, may take the place of one that waits.
-    lends_places: bool,
 }
 
 /// The kind of [`Builder`] that [`new_from_handle`] and [`new_from_executor`] give.
@@ -165,6 +156,7 @@ impl<K> Builder<K> {
                 max_queued: DEFAULT_MAX_QUEUED,
                 max_queue_wait: None,
                 wait_for_room: false,
+                lends_places: true,
             },
             options: ThreadOptions::default(),
             hooks: Keyed::new(),
@@ -301,7 +293,7 @@ impl Builder<Elastic> {
     /// For a pool that never has more than `threads`, each of which calls `on_stop` first as it ends.
     pub(crate) fn confining(mut self, threads: usize, on_stop: fn()) -> Self {
         let users = self.options.on_stop.take();
-        self.kind.lends_places = false;
+        self.limits.lends_places = false;
         self.max_threads(threads).on_thread_stop(move || {
             on_stop();
             users.iter().for_each(|callback| callback());
@@ -311,9 +303,7 @@ impl Builder<Elastic> {
     /// Makes the scheduler. Its threads start as they are needed.
     pub fn build(self) -> Result<Scheduler, Error> {
         nonzero("max_threads", self.kind.max_threads)?;
-        self.build_on(|threads, kind| {
-            elastic::Elastic::new(threads, kind.max_threads, kind.ttl, kind.lends_places)
-        })
+        self.build_on(|threads, kind| elastic::Elastic::new(threads, kind.max_threads, kind.ttl))
     }
 }
 

@@ -22,7 +22,6 @@ pub(in crate::scheduler) struct Elastic {
     pool: Arc<Pool>,
     threads: Arc<Threads>,
     runtime: Mutex<Option<OwnedRuntime>>,
-    lends_places: bool,
 }
 
 impl Elastic {
@@ -30,7 +29,6 @@ impl Elastic {
         threads: Arc<Threads>,
         max_threads: usize,
         ttl: Duration,
-        lends_places: bool,
     ) -> Result<Self, Error> {
         let background = timer::background()?;
         let runtime = threads.build(
@@ -52,7 +50,6 @@ impl Elastic {
             pool: Pool::new(max_threads, host),
             threads,
             runtime: Mutex::new(Some(runtime)),
-            lends_places,
         })
     }
 }
@@ -81,11 +78,7 @@ impl Executor for Elastic {
     }
 
     fn wait(&self, event: Pin<&mut dyn Future<Output = ()>>) {
-        if self.lends_places {
-            self.pool.lend_permit(|| park::block_on(event));
-        } else {
-            park::block_on(event);
-        }
+        self.pool.lend_permit(|| park::block_on(event));
     }
 }
 

@@ -13,7 +13,7 @@ use super::{Body, Ending, Locked, Phase, Task, Work};
 use crate::error::{Error, catch};
 use crate::hooks;
 use crate::scheduler::current::{Current, is_tokio_worker};
-use crate::scheduler::timer;
+use crate::scheduler::{park, timer};
 
 /// `None` if the task was stopped before it had one.
 pub(super) type Outcome<W> = Option<Result<<W as Work>::Output, Error>>;
@@ -51,23 +51,34 @@ impl<W: Work> Task<W> {
         }
     }
 
-    /// Blocks the running task until it is woken or stopped. Other jobs take its place meanwhile.
+    /// Blocks the running task until it is woken or stopped. Other jobs may take its place.
     pub(crate) fn wait(&self) {
         let core = self.venue.core().expect("only a scheduler's jobs wait");
-        core.suspended.fetch_add(1, Relaxed);
-        core.load.leave();
+        let lends_place = core.limits.lends_places;
+        if lends_place {
+            core.suspended.fetch_add(1, Relaxed);
+            core.load.leave();
+        }
         let woken = pin!(poll_fn(|cx| {
             let mut inner = self.inner.lock();
             if mem::take(&mut inner.woken) || self.is_stopped() {
-                core.load.force_enter();
-                core.suspended.fetch_sub(1, Relaxed);
+                if lends_place {
+                    core.load.force_enter();
+                    core.suspended.fetch_sub(1, Relaxed);
+                }
                 return Poll::Ready(());
             }
             inner.rare().sleeper = Some(cx.waker().clone());
             inner.clock.release();
             Poll::Pending
         }));
-        let wait = || core.executor.wait(woken);
+        let wait = || {
+            if lends_place {
+                core.executor.wait(woken)
+            } else {
+                park::block_on(woken)
+            }
+        };
         match &core.watchdog {
             Some(watchdog) => watchdog.excuse(self.site, wait),
             None => wait(),
