@@ -150,6 +150,7 @@ where
         permit: OwnedSemaphorePermit,
     ) {
         self.last = self.least_loaded();
+        tracing::trace!(%peer, reactor = self.last, "accepted");
         let (shared, reactor) = (&self.shared, &self.shared.reactors[self.last]);
         let visit = Visit {
             peer,
