@@ -14,7 +14,7 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::Peer;
-use super::link::socket_error;
+use super::errors::{explain, socket_error};
 use crate::{Context, Error, hooks};
 
 /// How long accepting rests when the process is out of descriptors or memory.
@@ -54,11 +54,6 @@ impl fmt::Debug for OnError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("OnError")
     }
-}
-
-/// Puts `what` before the message of `error`, and keeps its kind.
-pub(super) fn explain(what: impl fmt::Display, error: Error) -> Error {
-    Error::caused_by(error.kind(), format!("{what}: {error}"), error)
 }
 
 /// An accepted connection's standing with its server.

@@ -2,18 +2,18 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::thread;
 use std::time::Duration;
-use std::{io, thread};
 
-use tokio::net::{TcpListener, TcpSocket, TcpStream, lookup_host};
-use tokio::runtime::Handle;
+use tokio::net::TcpStream;
 use tokio::sync::Semaphore;
 use tokio_util::codec::{Decoder, Encoder};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::accept::{Acceptor, OnError, Reactor, Shared, Visit, explain};
+use super::accept::{Acceptor, OnError, Reactor, Shared, Visit};
 use super::limits::Limits;
+use super::listen::listen;
 use super::session::Service;
 use super::{Connection, Server};
 use crate::error::nonzero;
@@ -96,7 +96,8 @@ impl ServerBuilder {
     /// Runs handlers, with their sources and value closures, on `scheduler` instead of the reactor.
     ///
     /// Each connection is one stage there, so its replies keep their order, and it holds no thread
-    /// while it waits. Up to 32 of its frames wait to be handled, and about 256 to be written.
+    /// while it waits. The reactor reads about 32 frames or 32 KiB ahead of it, and stops while the
+    /// socket is full. Up to about 256 replies wait to be written.
     pub fn workers(mut self, scheduler: impl Into<Scheduler>) -> Self {
         self.workers = Some(scheduler.into());
         self
@@ -123,7 +124,8 @@ impl ServerBuilder {
     /// Closes a connection on which no whole frame comes or goes for this long. The default is 60 s.
     ///
     /// It does not count while a handler has taken a frame and has not asked for the next, unless the
-    /// client has closed its side. `Duration::MAX` turns it off.
+    /// client has closed its side. A handler that reads ahead, as `flat_map` does, has to emit within
+    /// the limit. `Duration::MAX` turns it off.
     pub fn idle_timeout(mut self, limit: Duration) -> Self {
         self.limits.idle_timeout = limit;
         self
@@ -277,12 +279,9 @@ impl ServerBuilder {
     {
         self.check()?;
         let schedulers = self.start_reactors()?;
-        let mut runtimes = schedulers.iter().filter_map(Scheduler::runtime);
-        let main = runtimes.clone().next().expect("a single has a runtime");
-        if self.sub_reactors.is_some() {
-            runtimes.next();
-        }
-        let reactors = runtimes.map(|runtime| Reactor {
+        let runtimes: Vec<_> = schedulers.iter().filter_map(Scheduler::runtime).collect();
+        let (main, first_with_io) = (runtimes[0], usize::from(self.sub_reactors.is_some()));
+        let reactors = runtimes[first_with_io..].iter().map(|&runtime| Reactor {
             runtime: runtime.clone(),
             connections: TaskTracker::new(),
         });
@@ -293,12 +292,7 @@ impl ServerBuilder {
             unfinished: TaskTracker::new(),
             on_error: self.on_error.clone(),
         });
-        let listener = self.listen(main).await.map_err(|error| {
-            explain(
-                format_args!("cannot listen on {:?}", self.address),
-                error.into(),
-            )
-        })?;
+        let listener = listen(&self.address, self.backlog, main).await?;
         let local_addr = listener.local_addr()?;
         let room = Semaphore::new(self.max_connections.min(Semaphore::MAX_PERMITS));
         let acceptor = Acceptor {
@@ -336,28 +330,4 @@ impl ServerBuilder {
             .map(|name| schedulers::new_single(name).build())
             .collect()
     }
-
-    /// Listens, through the driver of `main`, on the first of the name's addresses that allows it.
-    async fn listen(&self, main: &Handle) -> io::Result<TcpListener> {
-        let addresses = lookup_host(self.address.trim()).await?;
-        let _entered = main.enter();
-        let mut listener = Err(io::ErrorKind::AddrNotAvailable.into());
-        for address in addresses {
-            listener = listener.or_else(|_| listen_on(address, self.backlog));
-        }
-        listener
-    }
-}
-
-fn listen_on(address: SocketAddr, backlog: u32) -> io::Result<TcpListener> {
-    let socket = match address {
-        SocketAddr::V4(_) => TcpSocket::new_v4(),
-        SocketAddr::V6(_) => TcpSocket::new_v6(),
-    }?;
-    // On Windows this would let another process take the port over.
-    socket.set_reuseaddr(!cfg!(windows))?;
-    // Accepted sockets inherit it. Nothing else finds a peer that vanished under a busy handler.
-    socket.set_keepalive(true)?;
-    socket.bind(address)?;
-    socket.listen(backlog.min(i32::MAX as u32))
 }

@@ -8,8 +8,8 @@ use tokio::time::timeout;
 use tokio_util::codec::{Decoder, Encoder};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::accept::explain;
 use super::connection::split;
+use super::errors::explain;
 use super::limits::Limits;
 use super::writer::{Side, Writer};
 use super::{Connection, Peer};

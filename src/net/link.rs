@@ -5,7 +5,8 @@
 //! The input is `Open` until the writer's task ends it, once. That takes the socket from the reader,
 //! so an inbound Flux that outlives its connection holds no descriptor.
 //!
-//! No wake-up is lost: the reader leaves its waker under the same lock that ends the input.
+//! No wake-up is lost: the reader leaves its waker under the same lock that ends the input. A task that
+//! waits for a flush begins to listen before it reads `stalled`, which is cleared before it is told.
 
 use std::io::{self, Read};
 use std::mem;
@@ -18,9 +19,11 @@ use bytes::Bytes;
 use socket2::SockRef;
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::tcp::OwnedReadHalf;
+use tokio::sync::Notify;
 
+use super::errors::{closed_error, socket_error};
+use crate::Error;
 use crate::sync::Mutex;
-use crate::{Error, ErrorKind};
 
 pub(super) struct Link {
     input: Mutex<Input>,
@@ -28,6 +31,9 @@ pub(super) struct Link {
     busy: AtomicBool,
     /// A frame has gone one way or the other since the idle watch last looked.
     moved: AtomicBool,
+    /// The writer has found the socket full, and has not finished that flush.
+    stalled: AtomicBool,
+    flushed: Notify,
 }
 
 enum Input {
@@ -51,6 +57,8 @@ impl Link {
             input: Mutex::new(Input::Open(socket, Waker::noop().clone())),
             busy: AtomicBool::new(false),
             moved: AtomicBool::new(false),
+            stalled: AtomicBool::new(false),
+            flushed: Notify::new(),
         }
     }
 
@@ -130,20 +138,24 @@ impl Link {
     pub(super) fn take_progress(&self) -> bool {
         self.moved.swap(false, Relaxed)
     }
-}
 
-pub(super) fn closed_error() -> Error {
-    Error::of(ErrorKind::Cancelled, "the connection is closed")
-}
+    pub(super) fn note_stall(&self) {
+        self.stalled.store(true, Relaxed);
+    }
 
-/// A peer that goes away is routine, so it is `Cancelled`, which is not logged.
-pub(super) fn socket_error(error: io::Error) -> Error {
-    use io::ErrorKind::{BrokenPipe, ConnectionAborted, ConnectionReset, NotConnected};
-    match error.kind() {
-        BrokenPipe | ConnectionAborted | ConnectionReset | NotConnected => {
-            let message = format!("the peer has gone: {error}");
-            Error::caused_by(ErrorKind::Cancelled, message, error.into())
+    #[inline]
+    pub(super) fn note_flush(&self) {
+        if self.stalled.load(Relaxed) {
+            self.stalled.store(false, Relaxed);
+            self.flushed.notify_waiters();
         }
-        _ => error.into(),
+    }
+
+    /// If the socket is full, waits for the present flush to finish.
+    pub(super) async fn wait_out_stall(&self) {
+        let flushed = self.flushed.notified();
+        if self.stalled.load(Relaxed) {
+            flushed.await;
+        }
     }
 }

@@ -24,6 +24,8 @@ pub(super) struct Reader<C> {
     buffer: BytesMut,
     /// The bytes of the next frame that the codec has taken out of the buffer.
     taken: usize,
+    /// The bytes that the last frame took up.
+    pub(super) frame_size: usize,
     /// The codec has asked for more than the buffer holds.
     starved: bool,
     end: Option<End>,
@@ -37,6 +39,7 @@ impl<C: Decoder<Error: Into<BoxError>> + 'static> Reader<C> {
             codec,
             buffer: BytesMut::new(),
             taken: 0,
+            frame_size: 0,
             starved: true,
             end: None,
             max_frame_size,
@@ -59,6 +62,7 @@ impl<C: Decoder<Error: Into<BoxError>> + 'static> Reader<C> {
             let message = format_args!("a frame is over max_frame_size ({limit} bytes)");
             return Err(Error::msg(message));
         }
+        self.frame_size = size;
         Ok(frame)
     }
 

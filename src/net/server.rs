@@ -2,12 +2,13 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
+use tokio::time::timeout;
 
 use super::ServerBuilder;
 use super::accept::Shared;
+use crate::Scheduler;
+use crate::scheduler::timer;
 use crate::schedulers::DisposeReport;
-use crate::{Error, Mono, Scheduler};
 
 /// A running TCP server, on threads of its own.
 ///
@@ -53,7 +54,8 @@ impl Server {
     /// Stops listening, waits up to `limit` for the handlers to finish, and then cancels the rest.
     ///
     /// Each inbound Flux completes after the whole frames that have arrived by now. The report's
-    /// `cancelled` is the number of connections that were cut short. The workers are left running.
+    /// `cancelled` is the number of connections that were cut short. The limit is in real time, and
+    /// the workers' scheduler is left running.
     ///
     /// ```
     /// use std::time::Duration;
@@ -69,11 +71,12 @@ impl Server {
         limit: Duration,
     ) -> impl Future<Output = DisposeReport> + Send {
         self.shared.stopping.cancel();
-        let tasks = self.shared.tasks.clone();
-        tasks.close();
-        let closed = Mono::from_future(async move { tasks.wait().map(Ok::<_, Error>).await });
+        self.shared.tasks.close();
         async move {
-            let _ = closed.timeout(limit).await;
+            let closed = || timeout(limit, self.shared.tasks.wait());
+            if let Ok(closed) = timer::background().and_then(|clock| timer::make(clock, closed)) {
+                let _ = closed.await;
+            }
             let cancelled = self.shared.unfinished.len();
             drop(self);
             DisposeReport {

@@ -5,23 +5,16 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use futures::future::select;
-use futures::{Stream, StreamExt, stream};
 use tokio::net::TcpStream;
-use tokio::sync::mpsc;
 use tokio_util::codec::{Decoder, Encoder};
-use tokio_util::task::AbortOnDropHandle;
 
 use super::accept::Visit;
 use super::connection::{Connection, split};
 use super::limits::Limits;
-use super::link::{Link, closed_error};
-use super::reader::Reader;
+use super::relay::relay;
 use super::writer::{Side, Writer};
 use crate::error::catch;
 use crate::{BoxError, Error, Flux, FluxOnce, Scheduler};
-
-/// How many frames may wait for a worker.
-const READ_AHEAD: usize = 32;
 
 type Handler<In, Out> = dyn Fn(Connection<In>) -> FluxOnce<Out> + Send + Sync;
 
@@ -68,41 +61,10 @@ where
             let replies = (self.handler)(Connection::new(peer, local, link, reader));
             return Ok((writer, replies));
         };
-        let frames = read_here(reader, Arc::clone(&link));
+        let frames = relay(reader, Arc::clone(&link));
         let connection = Connection::new(peer, local, link, frames);
         let handler = Arc::clone(&self.handler);
         let replies = Flux::defer(move || handler(connection)).subscribe_on(workers);
         Ok((writer, replies.boxed_once()))
     }
-}
-
-/// Reads in a task of this reactor, for a handler on another thread.
-///
-/// `publish_on` would read 256 frames ahead, and keep room for them all while the connection is idle.
-fn read_here<C>(
-    reader: Reader<C>,
-    link: Arc<Link>,
-) -> impl Stream<Item = Result<C::Item, Error>> + Send + Unpin
-where
-    C: Decoder<Item: Send, Error: Into<BoxError>> + Send + 'static,
-{
-    let (sender, mut receiver) = mpsc::channel(READ_AHEAD);
-    let frames = Flux::from_try_stream(reader).context_capture();
-    let task = AbortOnDropHandle::new(tokio::spawn(async move {
-        let mut frames = pin!(frames);
-        loop {
-            // Completion is sent too, so that a reactor that has vanished is not taken for it.
-            let next = frames.next().await;
-            let is_last = !matches!(next, Some(Ok(_)));
-            link.set_busy(true);
-            if sender.send(next).await.is_err() || is_last {
-                break;
-            }
-        }
-    }));
-    stream::poll_fn(move |cx| {
-        let _reading = &task;
-        let next = receiver.poll_recv(cx);
-        next.map(|next| next.unwrap_or_else(|| Some(Err(closed_error()))))
-    })
 }

@@ -16,8 +16,9 @@ use tokio::net::tcp::OwnedWriteHalf;
 use tokio::time::timeout;
 use tokio_util::codec::Encoder;
 
+use super::errors::socket_error;
 use super::limits::Limits;
-use super::link::{Link, socket_error};
+use super::link::Link;
 use super::watch::Watch;
 use crate::error::catch;
 use crate::sync::Mutex;
@@ -133,6 +134,7 @@ impl<C> Writer<C> {
         }
         self.buffer.clear();
         self.written = 0;
+        self.link.note_flush();
         Poll::Ready(Ok(()))
     }
 
@@ -140,6 +142,7 @@ impl<C> Writer<C> {
     /// reader longer than the limit. So each look tries a write all the same.
     #[cold]
     fn poll_stalled(&mut self, cx: &mut Context<'_>) -> Poll<Result<usize, Error>> {
+        self.link.note_stall();
         let (socket, limit) = (self.socket.as_ref(), self.limits.write_timeout);
         let mut written = 0;
         let stall = self.stall.get_or_insert_with(|| Watch::new(limit));

@@ -7,7 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::Instant;
 
-use tokio_flux::net::codec::LinesCodec;
+use tokio_flux::net::BytesMut;
+use tokio_flux::net::codec::{Decoder, Encoder, LinesCodec};
 use tokio_flux::{ErrorKind, Flux, Mono};
 
 use crate::support::*;
@@ -17,7 +18,8 @@ const TOO_MUCH: usize = 128 << 20;
 
 #[test]
 fn a_client_that_never_reads_is_held_back_and_then_closed() {
-    let request = "x".repeat(16 << 10) + "\n";
+    // So large that the 256 of a hop would be too much.
+    let request = "x".repeat(1_000_000) + "\n";
     for topology in topologies() {
         let (builder, reasons) = Reasons::of(topology.builder().write_timeout(ms(500)));
         let server = echo(builder);
@@ -63,6 +65,72 @@ fn an_endless_flux_runs_no_further_ahead_than_its_socket_allows() {
         assert!(made.load(Relaxed) < TOO_MUCH / 4);
         drop(server);
         eventually("the Flux is dropped", || Arc::strong_count(&made) == 1);
+    }
+}
+
+#[test]
+fn a_blocked_worker_holds_its_client_back_by_bytes() {
+    let (decoded, gate) = (Arc::new(AtomicUsize::new(0)), Gate::new());
+    let (count, held) = (Arc::clone(&decoded), gate.clone());
+    let codec = move || Counting(Arc::clone(&count));
+    let builder = Topology::Workers.builder();
+    let server = builder
+        .respond(codec, move |_| held.pass_blocking())
+        .block()
+        .unwrap();
+    let socket = Socket::to(&server);
+    socket.stream().set_write_timeout(Some(ms(200))).unwrap();
+    let flood = "x".repeat(Counting::FRAME);
+    assert!((0..TOO_MUCH / flood.len()).any(|_| socket.try_send(&flood).is_err()));
+    gate.await_arrival();
+    assert!(decoded.load(Relaxed) <= 2);
+    gate.open();
+}
+
+/// Counts frames of a fixed size, and writes nothing.
+struct Counting(Arc<AtomicUsize>);
+
+impl Counting {
+    const FRAME: usize = 100_000;
+}
+
+impl Decoder for Counting {
+    type Item = BytesMut;
+    type Error = io::Error;
+
+    fn decode(&mut self, buffer: &mut BytesMut) -> io::Result<Option<BytesMut>> {
+        let frame = (buffer.len() >= Self::FRAME).then(|| buffer.split_to(Self::FRAME));
+        Ok(frame.inspect(|_| _ = self.0.fetch_add(1, Relaxed)))
+    }
+}
+
+impl Encoder<()> for Counting {
+    type Error = io::Error;
+
+    fn encode(&mut self, (): (), _: &mut BytesMut) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[test]
+fn requests_are_read_while_an_endless_flux_keeps_the_socket_full() {
+    for topology in topologies() {
+        let (sender, counts) = flume::unbounded();
+        let server = serve(topology.builder(), move |connection| {
+            let sender = sender.clone();
+            let requests = connection.inbound().take(200).count();
+            requests.subscribe(move |count| _ = sender.send(count));
+            Flux::from_iter(std::iter::repeat("x".repeat(16 << 10)))
+        });
+        let socket = Socket::to(&server);
+        numbers(200)
+            .0
+            .iter()
+            .for_each(|n| socket.send(&format!("{n}\n")));
+        eventually("all are read", || {
+            socket.stream().read_exact(&mut [0; 64 << 10]).unwrap();
+            counts.try_recv() == Ok(200)
+        });
     }
 }
 
