@@ -192,6 +192,7 @@ impl ServerBuilder {
             codec: Box::new(codec),
             handler: Arc::new(move |connection| handler(connection).boxed_once()),
             workers: self.workers.clone(),
+            is_multi_reactor: self.sub_reactors.is_some(),
             limits: self.limits,
         });
         let run = move |socket, visit| Arc::clone(&service).run(socket, visit);

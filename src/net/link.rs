@@ -2,7 +2,7 @@
 //!
 //! # Protocol
 //!
-//! The input is `Open` until the writer's task ends it, once. That takes the socket from the reader,
+//! The input is `Open` until it is stopped or closed, once. That takes the socket from the reader,
 //! so an inbound Flux that outlives its connection holds no descriptor.
 //!
 //! No wake-up is lost: the reader leaves its waker under the same lock that ends the input. A task that

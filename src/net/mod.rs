@@ -34,6 +34,7 @@ mod builder;
 mod client;
 mod connection;
 mod errors;
+mod give_way;
 mod limits;
 mod link;
 mod listen;

@@ -3,7 +3,6 @@
 //! `publish_on` would do it, but counts only frames: with 256 on their way to the worker and 256 on
 //! their way back, a client that sends large ones and never reads would hold hundreds of megabytes.
 
-use std::cell::Cell;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -14,9 +13,9 @@ use tokio_util::codec::Decoder;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::errors::closed_error;
+use super::give_way::give_way;
 use super::link::Link;
 use super::reader::Reader;
-use crate::scheduler::Spin;
 use crate::{BoxError, Error, Flux};
 
 /// How far the reactor reads before it looks whether the handler and the peer are keeping up.
@@ -24,11 +23,6 @@ const WINDOW_FRAMES: usize = 32;
 const WINDOW_BYTES: usize = 32 << 10;
 /// About what it costs a reactor to go to sleep and be woken.
 const PATIENCE: Duration = Duration::from_micros(20);
-
-thread_local! {
-    /// `None` while a task of this reactor has it.
-    static SPIN: Cell<Option<Spin>> = const { Cell::new(Some(Spin::new())) };
-}
 
 /// Completion is sent too, so that a reactor that has vanished is not taken for it.
 type Signal<T> = Option<Result<T, Error>>;
@@ -71,7 +65,9 @@ async fn forward<T>(
         // A connection whose frame is waiting for a worker is not idle.
         link.set_busy(true);
         let _ = sender.send(Some(Ok(frame))).await;
-        give_way_to_worker(&link);
+        // Short handlers then answer a whole batch, and need not wake the reactor for each reply.
+        let handler = Arc::clone(&link);
+        give_way(PATIENCE, move || !handler.is_busy());
         (frames, bytes) = (frames + 1, bytes + size);
         if bytes >= WINDOW_BYTES {
             // Waits for the handler to take them all.
@@ -83,17 +79,4 @@ async fn forward<T>(
         }
     };
     let _ = sender.send(ending).await;
-}
-
-/// Once the other ready connections have had their turn, offers the core to the workers for a moment.
-/// Short handlers then answer a whole batch before the reactor sleeps, and need not wake it for each.
-fn give_way_to_worker(link: &Arc<Link>) {
-    let Some(mut spin) = SPIN.take() else { return };
-    let link = Arc::clone(link);
-    tokio::spawn(async move {
-        if link.is_busy() {
-            spin.attempt(|| Spin::politely(PATIENCE, || !link.is_busy()));
-        }
-        SPIN.set(Some(spin));
-    });
 }

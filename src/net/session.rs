@@ -1,15 +1,18 @@
 //! Running a handler on one framed connection.
 
-use std::future::pending;
+use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
-use futures::future::select;
+use futures::FutureExt;
 use tokio::net::TcpStream;
 use tokio_util::codec::{Decoder, Encoder};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::accept::Visit;
 use super::connection::{Connection, split};
+use super::give_way::give_way;
 use super::limits::Limits;
 use super::relay::relay;
 use super::writer::{Side, Writer};
@@ -23,6 +26,7 @@ pub(super) struct Service<C: Decoder, Out> {
     pub(super) codec: Box<dyn Fn() -> C + Send + Sync>,
     pub(super) handler: Arc<Handler<C::Item, Out>>,
     pub(super) workers: Option<Scheduler>,
+    pub(super) is_multi_reactor: bool,
     pub(super) limits: Limits,
 }
 
@@ -38,16 +42,21 @@ where
             Err(error) => return visit.finish(Err(error)),
         };
         let outcome = {
+            // A task of its own, since a token takes a lock each time that it is polled.
+            let stop = visit.stopping.clone().cancelled_owned();
             let link = Arc::clone(&writer.link);
-            let stop = pin!(async {
-                visit.stopping.cancelled().await;
-                link.stop(Ok(()));
-                pending().await
-            });
-            select(stop, pin!(writer.send(replies)))
-                .await
-                .factor_first()
-                .0
+            let _stop = AbortOnDropHandle::new(tokio::spawn(stop.map(move |()| link.stop(Ok(())))));
+            let mut sending = pin!(writer.send(replies));
+            poll_fn(|cx| {
+                let sent = sending.as_mut().poll(cx);
+                // A busy sub-reactor never sleeps. Another that waits for its core would hold up all
+                // of its own connections for a whole time slice.
+                if self.is_multi_reactor && self.workers.is_none() {
+                    give_way(Duration::ZERO, || true);
+                }
+                sent
+            })
+            .await
         };
         visit.finish(outcome);
         writer.close().await;
