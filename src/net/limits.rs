@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use crate::error::{Error, nonzero};
 
+/// The largest buffer that an idle connection keeps, each way.
+pub(super) const IDLE_BUFFER: usize = 2 << 10;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Limits {
     pub(super) max_frame_size: usize,

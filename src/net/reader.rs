@@ -10,6 +10,7 @@ use futures::Stream;
 use tokio::io::ReadBuf;
 use tokio_util::codec::Decoder;
 
+use super::limits::IDLE_BUFFER;
 use super::link::{End, Link};
 use crate::sync::Mutex;
 use crate::{BoxError, Error};
@@ -17,11 +18,13 @@ use crate::{BoxError, Error};
 /// The most bytes of one read.
 const CHUNK: usize = 16 << 10;
 
-/// Unlike `FramedRead`, it limits the frames of any codec, and holds no buffer while it is idle.
+/// Unlike `FramedRead`, it limits the frames of any codec, and holds little while it is idle.
 pub(super) struct Reader<C> {
     link: Arc<Link>,
     codec: Arc<Mutex<C>>,
     buffer: BytesMut,
+    /// The buffer is too large to keep. Once frames are split off, its capacity no longer tells.
+    has_grown: bool,
     /// The bytes of the next frame that the codec has taken out of the buffer.
     taken: usize,
     /// The bytes that the last frame took up.
@@ -38,6 +41,7 @@ impl<C: Decoder<Error: Into<BoxError>> + 'static> Reader<C> {
             link,
             codec,
             buffer: BytesMut::new(),
+            has_grown: false,
             taken: 0,
             frame_size: 0,
             starved: true,
@@ -73,11 +77,12 @@ impl<C: Decoder<Error: Into<BoxError>> + 'static> Reader<C> {
         // With no framing, each read is a frame.
         let mut chunk = ReadBuf::uninit(&mut space[..CHUNK.min(self.max_frame_size)]);
         let read = self.link.poll_read(cx, &mut chunk)?;
-        if read.is_pending() && self.buffer.is_empty() {
-            self.buffer = BytesMut::new();
+        if read.is_pending() && self.has_grown && self.buffer.is_empty() {
+            (self.buffer, self.has_grown) = (BytesMut::new(), false);
         }
         self.end = ready!(read);
         self.buffer.extend_from_slice(chunk.filled());
+        self.has_grown |= self.buffer.capacity() > IDLE_BUFFER;
         Poll::Ready(Ok(()))
     }
 }

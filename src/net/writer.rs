@@ -17,7 +17,7 @@ use tokio::time::timeout;
 use tokio_util::codec::Encoder;
 
 use super::errors::socket_error;
-use super::limits::Limits;
+use super::limits::{IDLE_BUFFER, Limits};
 use super::link::Link;
 use super::watch::Watch;
 use crate::error::catch;
@@ -26,8 +26,6 @@ use crate::{BoxError, Error, ErrorKind, FluxOnce};
 
 /// With this much to write, no more frames are taken until the socket has it all.
 const HIGH_WATER: usize = 32 << 10;
-/// The largest buffer that an idle connection keeps.
-const KEPT: usize = 2 << 10;
 /// How long a closing connection waits for a silent peer to close too, and for one that sends on.
 const LINGER_SILENT: Duration = Duration::from_millis(500);
 const LINGER_MOST: Duration = Duration::from_secs(2);
@@ -93,7 +91,7 @@ impl<C> Writer<C> {
                 }
             }
             ready!(self.poll_flush(cx))?;
-            if self.buffer.capacity() > KEPT {
+            if self.buffer.capacity() > IDLE_BUFFER {
                 self.buffer = BytesMut::new();
             }
             self.poll_idle(cx).map(Err)
