@@ -17,7 +17,7 @@ use tokio_flux::schedulers::bounded_elastic;
 
 use crate::client::Load;
 use crate::harness::Workload;
-use crate::servers::{batching, builder, offloading, ours, sending};
+use crate::servers::{batching, builder, offloading, ours, ours_with_jobs, sending};
 
 type Entry = (&'static str, fn() -> Workload);
 
@@ -67,6 +67,14 @@ fn offloaded(load: Load) -> Workload {
     Workload::default()
         .with("multi-reactor with workers", load.on(ours(multi)))
         .with("  reactor with workers", load.on(ours(single)))
+        .with(
+            "  multi, Mono::blocking",
+            load.on(ours_with_jobs(builder())),
+        )
+        .with(
+            "  single, Mono::blocking",
+            load.on(ours_with_jobs(builder().single_reactor())),
+        )
         .with("Tokio, spawn_blocking", load.on(offloading()))
 }
 

@@ -6,8 +6,8 @@ use std::net::SocketAddr;
 use futures::{FutureExt, SinkExt, StreamExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::spawn_blocking;
-use tokio_flux::BoxError;
 use tokio_flux::net::{Server, ServerBuilder};
+use tokio_flux::{BoxError, Mono};
 use tokio_util::codec::{Framed, LinesCodec};
 
 use crate::harness::runtime;
@@ -28,6 +28,16 @@ pub(crate) fn builder() -> ServerBuilder {
 
 pub(crate) fn ours(builder: ServerBuilder) -> Running {
     let server = builder.respond(LinesCodec::new, answer).block().unwrap();
+    Running(server.local_addr(), Box::new(server))
+}
+
+/// With no workers: the handler makes a job of each request.
+pub(crate) fn ours_with_jobs(builder: ServerBuilder) -> Running {
+    let job = |request| Mono::blocking(|| Ok::<_, BoxError>(answer(request)));
+    let server = builder.serve(LinesCodec::new, move |connection| {
+        connection.inbound().try_map_async(job)
+    });
+    let server = server.block().unwrap();
     Running(server.local_addr(), Box::new(server))
 }
 
