@@ -41,25 +41,29 @@ where
             Ok(opened) => opened,
             Err(error) => return visit.finish(Err(error)),
         };
-        let outcome = {
-            // A task of its own, since a token takes a lock each time that it is polled.
-            let stop = visit.stopping.clone().cancelled_owned();
-            let link = Arc::clone(&writer.link);
-            let _stop = AbortOnDropHandle::new(tokio::spawn(stop.map(move |()| link.stop(Ok(())))));
-            let mut sending = pin!(writer.send(replies));
-            poll_fn(|cx| {
-                let sent = sending.as_mut().poll(cx);
-                // A busy sub-reactor never sleeps. Another that waits for its core would hold up all
-                // of its own connections for a whole time slice.
-                if self.is_multi_reactor && self.workers.is_none() {
-                    give_way(Duration::ZERO, || true);
-                }
-                sent
-            })
-            .await
-        };
+        // A task of its own, since a token takes a lock each time that it is polled.
+        let (stopping, link) = (visit.stopping.clone(), Arc::clone(&writer.link));
+        let stop = stopping.cancelled_owned().map(move |()| link.stop(Ok(())));
+        let _stop = AbortOnDropHandle::new(tokio::spawn(stop));
+        let outcome = self.send(&mut writer, replies).await;
         visit.finish(outcome);
         writer.close().await;
+    }
+
+    /// A busy sub-reactor never sleeps, so another that waits for its core would hold up all of its
+    /// own connections for a whole time slice. It therefore gives way after each batch of requests.
+    async fn send(&self, writer: &mut Writer<C>, replies: FluxOnce<Out>) -> Result<(), Error> {
+        // With workers, the relay gives way.
+        let gives_way = self.is_multi_reactor && self.workers.is_none();
+        let link = Arc::clone(&writer.link);
+        let mut sending = pin!(writer.send(replies));
+        poll_fn(|cx| {
+            if gives_way && !link.is_busy() {
+                give_way(Duration::ZERO, || true);
+            }
+            sending.as_mut().poll(cx)
+        })
+        .await
     }
 
     fn open(&self, socket: TcpStream, visit: &Visit) -> Result<(Writer<C>, FluxOnce<Out>), Error> {
