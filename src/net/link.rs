@@ -5,8 +5,9 @@
 //! The input is `Open` until it is stopped or closed, once. That takes the socket from the reader,
 //! so an inbound Flux that outlives its connection holds no descriptor.
 //!
-//! No wake-up is lost: the reader leaves its waker under the same lock that ends the input. A task that
-//! waits for a flush begins to listen before it reads `stalled`, which is cleared before it is told.
+//! No wake-up is lost: the reader leaves its waker under the same lock that ends the input. The
+//! relay listens for a flush before it reads `stalled`, which the writer clears before it notifies.
+//! Those two are on one thread.
 
 use std::io::{self, Read};
 use std::mem;

@@ -54,3 +54,7 @@ pub use self::client::Client;
 pub use self::connection::{Connection, Peer};
 pub use self::raw::RawCodec;
 pub use self::server::Server;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/net.md")]
+struct Manual;
