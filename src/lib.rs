@@ -42,6 +42,7 @@
 //!
 //! - `anyhow`: [`Error::kind`] and [`Error::downcast_ref`] see inside an `anyhow::Error`.
 //! - `metrics`: `metrics::export` sends the [`metrics`] to the recorder of the `metrics` crate.
+//! - `net`: the module `net`, with TCP servers in the three Reactor patterns and a client.
 //! - `test-util`: a queued or running job holds Tokio's paused clock, so that a timeout does not beat
 //!   it. Turn it on in your dev-dependencies.
 
@@ -54,6 +55,8 @@ mod flux;
 pub mod hooks;
 pub mod metrics;
 mod mono;
+#[cfg(feature = "net")]
+pub mod net;
 mod operator;
 mod parallel;
 mod scheduler;
