@@ -37,6 +37,13 @@ pub(crate) fn work(micros: u64) -> Workload {
             .run_on(schedulers::parallel())
             .map(move |_| spin(rounds))
     };
+    let tasks = move |at_once| {
+        let tasks = stream::iter(0..items).map(move |_| tokio::spawn(async move { spin(rounds) }));
+        tasks
+            .buffer_unordered(at_once)
+            .fold(0, async |sum, n| sum + n.unwrap())
+    };
+    let cores = rails().parallelism();
     Workload::default()
         .with_task("reduce, .await", move || async move {
             rails().reduce(|a, b| a + b).await.unwrap().unwrap()
@@ -59,11 +66,6 @@ pub(crate) fn work(micros: u64) -> Workload {
                 .map(|_| spin(rounds))
                 .sum::<u64>()
         })
-        .with_task("a task each, buffer_unordered", move || {
-            let tasks =
-                stream::iter(0..items).map(move |_| tokio::spawn(async move { spin(rounds) }));
-            tasks
-                .buffer_unordered(256)
-                .fold(0, async |sum, n| sum + n.unwrap())
-        })
+        .with_task("tasks, 256 unordered", move || tasks(256))
+        .with_task("tasks, one a core", move || tasks(cores))
 }

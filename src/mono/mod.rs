@@ -188,6 +188,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Source for Mono<T, P> {
 
 /// The clone of a Mono that has been polled fails with `Invalid`.
 impl<T, P: Clone> Clone for Mono<T, P> {
+    #[inline]
     fn clone(&self) -> Self {
         Self::from_pipeline(self.pipeline.clone())
     }

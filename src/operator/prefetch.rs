@@ -66,7 +66,7 @@ pub(crate) struct Input<T> {
 }
 
 impl<T: Send + 'static> Input<T> {
-    pub(super) fn new(stream: Closed<T>, count: Count, home: Option<Home>) -> Self {
+    pub(crate) fn new(stream: Closed<T>, count: Count, home: Option<Home>) -> Self {
         Self {
             ready: Backlog::default(),
             rest: stream,

@@ -7,8 +7,9 @@
 //! takes the waker. A writer that finds no room begins to listen, and then sets `crowded` under the
 //! lock; the reader clears it there and notifies. So no wake-up is lost on either side.
 //!
-//! Unless writers may evict, the reader takes all the values at once, to lock less. Those in its
-//! hand still count against the capacity.
+//! From a large queue the reader takes all the values at once, to lock less. Those in its hand still
+//! count against the capacity. It then wakes only the writer that has waited longest, and leaves
+//! `crowded` set, so that it wakes the rest as soon as it finds few values or none.
 
 use std::mem;
 use std::pin::Pin;
@@ -28,6 +29,9 @@ use crate::stage::{Content, Count, Env, Next, Publisher, Stage};
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind};
 
+/// A smaller queue gives room back value by value.
+const SMALLEST_TO_LEND: usize = 64;
+
 struct Shared<T> {
     state: Mutex<State<T>>,
     /// How many values the reader has in hand. It only falls while the lock is free.
@@ -35,7 +39,8 @@ struct Shared<T> {
     /// There may be room, or the reader has gone.
     changed: Notify,
     capacity: usize,
-    may_evict: bool,
+    /// Whether the reader takes all the values at once.
+    lends: bool,
 }
 
 struct State<T> {
@@ -51,15 +56,15 @@ struct State<T> {
 }
 
 pub(crate) fn bounded<T>(capacity: usize) -> (Writer<T>, Reader<T>) {
-    new(capacity, false)
+    new(capacity, capacity >= SMALLEST_TO_LEND)
 }
 
 /// A queue whose writers may take values back out of it.
 pub(crate) fn evicting<T>(capacity: usize) -> (Writer<T>, Reader<T>) {
-    new(capacity, true)
+    new(capacity, false)
 }
 
-fn new<T>(capacity: usize, may_evict: bool) -> (Writer<T>, Reader<T>) {
+fn new<T>(capacity: usize, lends: bool) -> (Writer<T>, Reader<T>) {
     let shared = Arc::new(Shared {
         state: Mutex::new(State {
             values: Backlog::default(),
@@ -73,7 +78,7 @@ fn new<T>(capacity: usize, may_evict: bool) -> (Writer<T>, Reader<T>) {
         in_hand: CachePadded::default(),
         changed: Notify::new(),
         capacity,
-        may_evict,
+        lends,
     });
     let writer = Writer(Arc::clone(&shared));
     let (hand, pacer) = (Backlog::default(), Pacer::default());
@@ -236,8 +241,16 @@ pub struct Reader<T> {
 }
 
 impl<T> Reader<T> {
+    #[inline]
+    pub(crate) fn take_from_hand(&mut self) -> Option<T> {
+        let value = self.hand.pop_front()?;
+        self.shared.in_hand.store(self.hand.len(), Relaxed);
+        Some(value)
+    }
+
+    /// Polls the queue itself. The hand must be empty.
     #[inline(never)]
-    fn refill(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+    pub(crate) fn refill(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         let shared = &*self.shared;
         let mut state = shared.state.lock();
         let writer_gone = state.writer_gone;
@@ -254,14 +267,18 @@ impl<T> Reader<T> {
             &mut state.reader,
             next.is_pending().then(|| cx.waker().clone()),
         );
-        if !shared.may_evict {
+        if shared.lends {
             mem::swap(&mut state.values, &mut self.hand);
             state.lent = self.hand.len();
             shared.in_hand.store(state.lent, Relaxed);
         }
-        let crowded = mem::take(&mut state.crowded);
+        // A writer that has filled the queue can do so again, and others would only get in its way.
+        let wakes_one = state.crowded && state.lent >= (shared.capacity / 2).max(1);
+        let wakes_all = !wakes_one && mem::take(&mut state.crowded);
         drop((state, stale));
-        if crowded {
+        if wakes_one {
+            shared.changed.notify_one();
+        } else if wakes_all {
             shared.changed.notify_waiters();
         }
         if next.is_pending() {
@@ -279,11 +296,10 @@ impl<T> Stream for Reader<T> {
     #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
         ready!(self.pacer.poll_step(cx));
-        let Some(value) = self.hand.pop_front() else {
-            return self.refill(cx);
-        };
-        self.shared.in_hand.store(self.hand.len(), Relaxed);
-        Poll::Ready(Some(Ok(value)))
+        match self.take_from_hand() {
+            Some(value) => Poll::Ready(Some(Ok(value))),
+            None => self.refill(cx),
+        }
     }
 }
 

@@ -6,10 +6,11 @@ use std::task::Poll;
 
 use futures::stream;
 
+use super::gather::gather;
 use super::split::{Dealing, Split};
 use super::{ParallelFlux, Rails};
 use crate::error::{Error, catch};
-use crate::operator::combine::merge::{Among, least_first, merge_inputs};
+use crate::operator::combine::merge::{Among, least_first};
 use crate::operator::filter::Then;
 use crate::operator::prefetch::Input;
 use crate::operator::reduce::Collect;
@@ -37,7 +38,7 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
     /// ```
     pub fn sequential(self) -> Joined<T, P, T> {
         self.join((), |upstream, (rails, ()), env| {
-            merged(upstream, rails, Dealing::Merged, env, merge_inputs)
+            merged(upstream, rails, Dealing::Merged, env, gather)
         })
     }
 
@@ -60,8 +61,8 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
         F: FnMut(&T, &T) -> Ordering + Send + 'static,
     {
         self.join(compare, |upstream, (rails, compare), env| {
-            merged(upstream, rails, Dealing::Ordered, env, |inputs| {
-                least_first(inputs, Among::All, compare)
+            merged(upstream, rails, Dealing::Ordered, env, |rails, env| {
+                least_of(rails, env, compare)
             })
         })
     }
@@ -85,8 +86,8 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
             rail.sort_by(move |a, b| compare(a, b))
         });
         sorted.join(compare, |upstream, (rails, compare), env| {
-            merged(upstream, rails, Dealing::Merged, env, |inputs| {
-                least_first(inputs, Among::All, move |a, b| compare(a, b))
+            merged(upstream, rails, Dealing::Merged, env, |rails, env| {
+                least_of(rails, env, move |a, b| compare(a, b))
             })
         })
     }
@@ -229,20 +230,32 @@ fn merged<P: Publisher, T: Send + 'static>(
     rails: Rails<P::Item, T>,
     dealing: Dealing,
     env: Env<'_>,
-    merge: impl FnOnce(Vec<Input<T>>) -> Closed<T>,
+    merge: impl FnOnce(Vec<FluxOnce<T>>, Env<'_>) -> Closed<T>,
 ) -> Erased<T> {
     let (closing, rail_env) = (
         Closing(split(upstream, rails.count, dealing, env)),
         env.keep_for_inners(),
     );
-    let start = |index| Input::start(rails.make(&closing.0, index), rail_env.get());
-    let mut merged =
-        catch(|| merge((0..rails.count).map(start).collect())).unwrap_or_else(Closed::failed);
+    let make = |index| rails.make(&closing.0, index);
+    let start = || merge((0..rails.count).map(make).collect(), rail_env.get());
+    let mut merged = catch(start).unwrap_or_else(Closed::failed);
     let joined = stream::poll_fn(move |cx| match merged.poll(cx) {
         Poll::Ready(None) => Poll::Ready(closing.error().map(Err)),
         next => next,
     });
     Stage::guard(joined, Place::Unplaced, Count::Many, env)
+}
+
+fn least_of<T, F>(rails: Vec<FluxOnce<T>>, env: Env<'_>, compare: F) -> Closed<T>
+where
+    T: Send + 'static,
+    F: FnMut(&T, &T) -> Ordering + Send + 'static,
+{
+    least_first(
+        rails.into_iter().map(|rail| Input::start(rail, env)),
+        Among::All,
+        compare,
+    )
 }
 
 /// Cancels upstream with the reader, and not only when the last rail has stopped.

@@ -2,6 +2,7 @@
 
 #![expect(clippy::type_complexity, reason = "users never spell a recipe")]
 
+mod gather;
 mod join;
 mod operators;
 mod split;

@@ -179,6 +179,16 @@ impl<T, P> Pipeline<T, P> {
     /// Polls for the only value, and drops the pipeline when it comes.
     #[inline]
     pub(crate) fn poll_only(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        if let State::Recipe(Recipe {
+            known: Some(known),
+            publisher,
+            ..
+        }) = &self.0
+            && let Some(outcome) = catch(|| known(publisher)).transpose()
+        {
+            self.0 = State::Ended;
+            return Poll::Ready(Some(outcome));
+        }
         let State::Running(running) = &mut self.0 else {
             return self.poll_first(cx, true);
         };
@@ -196,11 +206,6 @@ impl<T, P> Pipeline<T, P> {
             State::Invalid(error) => return Poll::Ready(Some(Err(error))),
             State::Running(_) | State::Ended => return Poll::Ready(None),
         };
-        if let Some(known) = recipe.known
-            && let Some(outcome) = catch(|| known(&recipe.publisher)).transpose()
-        {
-            return Poll::Ready(Some(outcome));
-        }
         let (running, next) = if !recipe.has_captured() && is_in_runtime() {
             if let Some(read) = recipe.read_instant {
                 return read(recipe.publisher, cx);
@@ -269,6 +274,7 @@ fn already_started() -> Error {
 }
 
 impl<T, P: Clone> Clone for Pipeline<T, P> {
+    #[inline]
     fn clone(&self) -> Self {
         Self(match &self.0 {
             State::Recipe(recipe) => State::Recipe(Recipe {
