@@ -211,6 +211,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Fails with `Overflow` if a value comes while the reader is busy. It is a guard.
     ///
+    /// ```text
+    /// upstream  ─1──2✂
+    /// reader    ─1(busy)──✗
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn ms(n: u64) -> Duration { Duration::from_millis(n) }

@@ -27,6 +27,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// It holds one batch. Completion emits a last, shorter one, and an error drops it.
     ///
+    /// ```text
+    /// upstream  ─1─2─────3─4─────5|
+    /// output    ───[1,2]───[3,4]──[5]|
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -139,6 +144,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Ends a batch with each value that `predicate` accepts. It holds one batch.
     ///
+    /// ```text
+    /// upstream  ─a─B─────c─d─E|      capitals are accepted
+    /// output    ───[a,B]─────[c,d,E]|
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -156,6 +166,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     /// Begins a batch with each value that `predicate` accepts. It holds one batch.
+    ///
+    /// ```text
+    /// upstream  ─a─B───c─D─────|     capitals are accepted
+    /// output    ───[a]───[B,c]─[D]|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Flux;

@@ -199,7 +199,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(pairs.collect_list().await?, [(1, 'a'), (2, 'b')]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "zipWith")]
+    #[doc(alias("zipWith", "zip"))]
     pub fn zip_with<S: Source>(self, other: S) -> Flux<(T, S::Item), Paired<P, T, S>> {
         self.compose(other, zip::zip_with)
     }
@@ -257,6 +257,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Follows whichever of this Flux and `other` signals first, and cancels the other. It is a guard.
     ///
+    /// ```text
+    /// upstream  ────✂
+    /// other     ───a──b|
+    /// output    ───a──b|
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -264,6 +270,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(Flux::never().or(Flux::just(7)).collect_list().await?, [7]);
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "amb")]
     pub fn or<S: Source<Item = T>>(self, other: S) -> Flux<T, Composed<P, S, T>> {
         self.compose(other, race::or)
     }

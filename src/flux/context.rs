@@ -64,7 +64,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose_late(f, |upstream, f, env| {
             deferred::transform_deferred(
                 upstream,
-                |upstream| f(Flux::new(upstream), &Context::current()),
+                |upstream| f(Flux::from_pipeline(upstream), &Context::current()),
                 env,
             )
         })

@@ -32,6 +32,7 @@ impl<T: Send + 'static> Flux<T> {
     /// assert_eq!(Flux::just(7).collect_list().await?, [7]);
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "once")]
     #[inline]
     pub fn just(value: T) -> Flux<T, Just<T>> {
         Flux::new(Just::new(value))
@@ -128,7 +129,7 @@ impl<T: Send + 'static> Flux<T> {
     /// assert_eq!(Flux::from_iter(["a", "b"]).collect_list().await?, ["a", "b"]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias("fromIterable", "from_iterable"))]
+    #[doc(alias("fromIterable", "from_iterable", "iter"))]
     #[expect(
         clippy::should_implement_trait,
         reason = "`FromIterator` cannot be lazy"
@@ -400,5 +401,23 @@ impl<T: Send + 'static> Flux<T> {
         F: FnOnce(FluxSink<T>) + Send + 'static,
     {
         Self::create(register)
+    }
+
+    /// The same as [`create_with`](Self::create_with).
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Overflow};
+    /// let latest = Flux::push_with(2, Overflow::DropOldest, |sink| {
+    ///     (1..=5).for_each(|n| sink.next(n));
+    ///     sink.complete();
+    /// });
+    /// assert_eq!(latest.collect_list().block()?, [4, 5]);
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    pub fn push_with<F>(capacity: usize, overflow: Overflow, register: F) -> Flux<T, Created<F, T>>
+    where
+        F: FnOnce(FluxSink<T>) + Send + 'static,
+    {
+        Self::create_with(capacity, overflow, register)
     }
 }

@@ -63,7 +63,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(Flux::from_iter(1..).take_while(|&n| n < 3).collect_list().await?, [1, 2]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "takeWhile")]
+    #[doc(alias("takeWhile", "try_take_while"))]
     #[inline]
     pub fn take_while<F>(self, predicate: F) -> Flux<T, Stepped<P, TakeWhile<F>>>
     where
@@ -173,7 +173,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(Flux::from_iter([1, 5, 2]).skip_while(|&n| n < 3).collect_list().await?, [5, 2]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "skipWhile")]
+    #[doc(alias("skipWhile", "try_skip_while"))]
     #[inline]
     pub fn skip_while<F>(self, predicate: F) -> Flux<T, Stepped<P, SkipWhile<F>>>
     where
@@ -265,6 +265,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Keeps the values whose inner, which `predicate` makes, first emits `true`.
     ///
     /// It runs one inner at a time, and holds its value meanwhile.
+    ///
+    /// ```text
+    /// upstream  ─1───────2───────3|
+    /// inners     └─true  └─false └─true
+    /// output    ───1───────────────3|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::{Flux, Mono};

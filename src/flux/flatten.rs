@@ -128,6 +128,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Runs an inner for each value, one after another.
     ///
+    /// ```text
+    /// upstream  ─1─2|
+    /// inners     └a──b|└c──d|
+    /// output    ──a──b──c──d|
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -274,6 +280,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     /// As [`flat_map`](Self::flat_map), with an inner for the ending too.
+    ///
+    /// It is a guard, but `f` and what follows stay where they were placed.
     ///
     /// ```
     /// # use tokio_flux::{Flux, Mono, Signal};

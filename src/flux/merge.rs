@@ -13,8 +13,8 @@ type Sorted<S, F, T> = Composed<Vec<S>, (Among, F), T>;
 
 /// # Merging a list
 ///
-/// Every source is subscribed to at once, and goes on a bounded way while the reader is busy
-/// elsewhere. Box the sources if their types differ.
+/// No source waits for another to end, and one that has started goes on a bounded way while the
+/// reader is busy elsewhere. Box the sources if their types differ.
 impl<T: Send + 'static> Flux<T> {
     /// Emits the values of all the sources as they come. An error cancels the others.
     ///

@@ -191,6 +191,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Subscribes again after an error, as `policy` says. It is a guard.
     ///
+    /// ```text
+    /// attempts  ─1─✗(delay)─1─2|
+    /// output    ─1──────────1─2|
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # use tokio_flux::{ErrorKind, Flux, Retry};

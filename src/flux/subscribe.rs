@@ -29,6 +29,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(seen.recv()?, 7);
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
+    #[doc(alias = "for_each")]
     #[track_caller]
     pub fn subscribe(self, on_next: impl FnMut(T) + Send + 'static) -> Disposable {
         self.subscribe_with(Subscriber::new().on_next(on_next))
@@ -89,7 +90,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(values?, [1, 2, 3]);
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
-    #[doc(alias = "toIterable")]
+    #[doc(alias("toIterable", "block_on_stream"))]
     pub fn to_iterable(self) -> Iter<T> {
         Iter::new(self.pipeline)
     }

@@ -49,11 +49,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     pub fn publish_on(mut self, scheduler: impl Into<Scheduler>) -> Flux<T, PublishOn<P>> {
         let target = Target::new(scheduler);
         self.pipeline.note_publish_on(&target);
-        self.lift(|upstream| PublishOn {
-            upstream,
-            target,
-            prefetch: None,
-        })
+        self.lift(|upstream| PublishOn { upstream, target })
     }
 
     /// Applies `f` to `concurrency` values at a time on `scheduler`, and emits the results in order.
@@ -112,7 +108,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// As [`publish_on`](Self::publish_on), and lets upstream run about `prefetch` values ahead.
     ///
-    /// It sizes hops as [`limit_rate`](Self::limit_rate) does.
+    /// It sizes the hops before it as [`limit_rate`](Self::limit_rate) does, and the closures that it
+    /// places run no further than that ahead of their own reader.
     ///
     /// ```
     /// # use tokio_flux::{Flux, schedulers};
@@ -128,15 +125,10 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         scheduler: impl Into<Scheduler>,
         prefetch: usize,
     ) -> Flux<T, PublishOn<P>> {
-        let target = Target::new(scheduler);
+        let (mut target, prefetch) = (Target::new(scheduler), Prefetch::new(prefetch));
+        target.prefetch = prefetch.as_ref().ok().copied();
         self.pipeline.note_publish_on(&target);
-        self.try_lift(|upstream| {
-            Ok(PublishOn {
-                upstream,
-                target,
-                prefetch: Some(Prefetch::new(prefetch)?),
-            })
-        })
+        self.try_lift(|upstream| prefetch.map(|_| PublishOn { upstream, target }))
     }
 
     /// Drops upstream on `scheduler` when the reader leaves, for a `Drop` that blocks.

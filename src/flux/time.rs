@@ -18,6 +18,12 @@ impl Flux<u64> {
     ///
     /// A reader that stalls gets one value at once for all the ticks that it missed.
     ///
+    /// It is a guard.
+    ///
+    /// ```text
+    /// output  (period)0(period)1(period)2
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # use tokio_flux::Flux;

@@ -273,6 +273,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// It is a guard, and holds the first value.
     ///
+    /// `f` is a value closure, and what it returns is an inner.
+    ///
     /// ```
     /// # use tokio_flux::{Flux, Signal};
     /// # #[tokio::main(flavor = "current_thread")]
@@ -350,7 +352,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         S: Source,
     {
         self.compose_late(f, |upstream, f, env| {
-            deferred::transform_deferred(upstream, |upstream| f(Flux::new(upstream)), env)
+            deferred::transform_deferred(upstream, |upstream| f(Flux::from_pipeline(upstream)), env)
         })
     }
 }

@@ -116,6 +116,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Ends a [window](Self::window) with each value that `predicate` accepts.
     ///
+    /// ```text
+    /// upstream  ─a─B─c─d─E|      capitals are accepted
+    /// windows    a─B|
+    ///                c─d─E|
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -134,6 +140,13 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     /// Opens a [window](Self::window) with each value that `predicate` accepts. The first may be empty.
+    ///
+    /// ```text
+    /// upstream  ─a─B─c─D─e|      capitals are accepted
+    /// windows    a─|
+    ///              B─c─|
+    ///                  D─e|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Flux;

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use super::Mono;
 use crate::flux::merge::Listed;
+use crate::hooks::Undelivered;
 use crate::operator::call::Once;
 use crate::operator::combine::race::{self, Winner};
 use crate::operator::combine::zip;
@@ -10,7 +11,7 @@ use crate::operator::flatten::trigger;
 use crate::operator::reduce::Collect;
 use crate::operator::step::Stepped;
 use crate::stage::{Composed, Publisher, Repeatable, Source};
-use crate::{Flow, Flux, hooks};
+use crate::{Error, Flow, Flux};
 
 /// The Mono of the value of `P` and that of the Mono or closure `A`.
 type Pair<T, U, P, A> = Mono<(T, U), Composed<P, A, (T, U)>>;
@@ -26,6 +27,14 @@ type Raced<T, P> = Mono<T, Composed<Vec<Mono<T, P>>, Winner, T>>;
 /// These are guards. An error from one input cancels the other.
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// Runs this Mono and `other` at once, and gives both values. It is a guard.
+    ///
+    /// It holds the value that comes first.
+    ///
+    /// ```text
+    /// upstream  ─1
+    /// other     ─────a
+    /// output    ─────(1,a)
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -95,6 +104,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     }
 
     /// Gives the first outcome of this Mono and `other`, and cancels the slower. It is a guard.
+    ///
+    /// ```text
+    /// upstream  ───✂
+    /// other     ───a
+    /// output    ───a
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -201,7 +216,7 @@ impl<T: Send + 'static> Mono<T> {
 
     /// As [`zip`](Self::zip), and lets the other finish if one fails.
     ///
-    /// If both fail, the second one's error goes to [`on_error_dropped`](hooks::on_error_dropped).
+    /// If both fail, the second one's error goes to [`on_error_dropped`](crate::hooks::on_error_dropped).
     ///
     /// ```
     /// # use std::time::Duration;
@@ -225,20 +240,21 @@ impl<T: Send + 'static> Mono<T> {
         U: Send + 'static,
     {
         left.compose(right, |left, right, env| {
-            let both = Mono::new(left).attempt().zip_with(right.attempt());
+            let left = Mono::new(left).attempt().convert(undelivered);
+            let both = left.zip_with(right.attempt().convert(undelivered));
             let both = both.convert(|outcomes| match outcomes {
                 (Ok(left), Ok(right)) => Flow::Emit((left, right)),
-                (Err(first), Err(second)) => {
-                    hooks::error_dropped(second);
-                    Flow::Fail(first)
+                (Err(mut first), _) | (_, Err(mut first)) => {
+                    first.take().map_or(Flow::Complete, Flow::Fail)
                 }
-                (Err(error), _) | (_, Err(error)) => Flow::Fail(error),
             });
             both.stage(env)
         })
     }
 
     /// Gives the values of all the Monos, in their order. An error cancels the others.
+    ///
+    /// It holds the values that have come.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -380,4 +396,9 @@ impl Mono<bool> {
     {
         Mono::new(Composed::new((left, right), is_equal, zip::sequence_equal))
     }
+}
+
+/// Has an error reported if it is dropped while it waits for the other outcome.
+fn undelivered<T>(outcome: Result<T, Error>) -> Flow<Result<T, Undelivered>> {
+    Flow::Emit(outcome.map_err(|error| Undelivered::new(Some(error))))
 }

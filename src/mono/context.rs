@@ -64,7 +64,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.compose_late(f, |upstream, f, env| {
             deferred::transform_deferred(
                 upstream,
-                |upstream| f(Mono::new(upstream), &Context::current()),
+                |upstream| f(Mono::from_pipeline(upstream), &Context::current()),
                 env,
             )
         })

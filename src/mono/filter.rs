@@ -85,6 +85,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
 
     /// Gives `None`, and cancels upstream, if `other` emits or completes first. It is a guard.
     ///
+    /// ```text
+    /// upstream  ────✂
+    /// other     ────x
+    /// output    ────None
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }

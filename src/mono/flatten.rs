@@ -1,10 +1,10 @@
 use super::Mono;
-use crate::Flux;
 use crate::operator::call::Once;
 use crate::operator::flatten::expand::Order;
 use crate::operator::flatten::{FlatMap, Mode, Spread};
 use crate::operator::transform::Map;
-use crate::stage::{Composed, Publisher, Source};
+use crate::stage::{Composed, Count, Publisher, Source};
+use crate::{Flux, Signal};
 
 /// # Flattening
 ///
@@ -49,6 +49,30 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     {
         self.try_lift(|upstream| FlatMap::new(upstream, Mode::Concat, Once::new(f)))
             .flux()
+    }
+
+    /// As [`flat_map_many`](Self::flat_map_many), and gives `f` the value or the error.
+    ///
+    /// It is a guard, but `f` and what follows stay where they were placed.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Mono, Signal};
+    /// let lines = Mono::<String>::error("no such file").flat_map_signals(|signal| match signal {
+    ///     Signal::Next(text) => Flux::just(text),
+    ///     _ => Flux::just("nothing".to_owned()),
+    /// });
+    /// assert_eq!(lines.collect_list().block()?, ["nothing"]);
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    pub fn flat_map_signals<F, S>(
+        self,
+        f: F,
+    ) -> Flux<S::Item, FlatMap<Composed<P, Count, Signal<T>>, Once<F>>>
+    where
+        F: FnOnce(Signal<T>) -> S + Send + 'static,
+        S: Source,
+    {
+        self.materialize().flat_map_many(f)
     }
 
     /// Emits the items of the collection or iterator that `f` makes from the value.

@@ -210,6 +210,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
 
     /// Subscribes again after an error, as `policy` says. It is a guard.
     ///
+    /// ```text
+    /// attempts  ──✗(delay)──✗(delay)──1
+    /// output    ──────────────────────1
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # use tokio_flux::{ErrorKind, Mono, Retry};

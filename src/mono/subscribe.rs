@@ -58,6 +58,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(Mono::blocking(|| "7".parse::<u8>()).block()?, 7);
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
+    #[doc(alias = "block_on")]
     pub fn block(self) -> Result<T, Error> {
         outcome(block(self.pipeline))
     }

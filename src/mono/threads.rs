@@ -45,11 +45,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     pub fn publish_on(mut self, scheduler: impl Into<Scheduler>) -> Mono<T, PublishOn<P>> {
         let target = Target::new(scheduler);
         self.pipeline.note_publish_on(&target);
-        self.lift(|upstream| PublishOn {
-            upstream,
-            target,
-            prefetch: None,
-        })
+        self.lift(|upstream| PublishOn { upstream, target })
     }
 
     /// Drops upstream on `scheduler` when the reader leaves, for a `Drop` that blocks.

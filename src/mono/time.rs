@@ -14,6 +14,12 @@ use crate::stage::{Composed, Count, Publisher, Source};
 impl Mono<()> {
     /// Gives `()` after `delay`, which is counted from the subscription.
     ///
+    /// It is a guard.
+    ///
+    /// ```text
+    /// output  (delay)()
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # use tokio_flux::Mono;
@@ -37,6 +43,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// It is a guard, so it fires while upstream is blocked or queued. To bound the caller's whole
     /// wait, put it after the last placed closure.
     ///
+    /// ```text
+    /// upstream  (limit)✂
+    /// output    (limit)✗
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # use tokio_flux::{ErrorKind, Mono};
@@ -51,6 +62,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     }
 
     /// As [`timeout`](Self::timeout), and goes on with `fallback`, which has no limit, in place of failing.
+    ///
+    /// ```text
+    /// upstream  (limit)✂
+    /// fallback         ──8
+    /// output    (limit)──8
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;
@@ -168,6 +185,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     }
 
     /// Subscribes to this Mono only after `delay`. It is a guard.
+    ///
+    /// ```text
+    /// upstream         ──1
+    /// output    (delay)──1
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;

@@ -57,6 +57,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(Mono::just(7).map_async(|n| async move { n * 2 }).await?, 14);
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "then")]
     pub fn map_async<U, F, Fut>(self, f: F) -> Mono<U, MapAsync<P, Once<F>>>
     where
         F: FnOnce(T) -> Fut + Send + 'static,
@@ -77,6 +78,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert!(!bytes.is_empty());
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "and_then")]
     pub fn try_map_async<U, E, F, Fut>(self, f: F) -> Mono<U, Unwrapped<MapAsync<P, Once<F>>>>
     where
         F: FnOnce(T) -> Fut + Send + 'static,
@@ -96,6 +98,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(Mono::just(7).flux().collect_list().await?, [7]);
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "into_stream")]
     pub fn flux(self) -> Flux<T, P> {
         Flux::from_pipeline(self.pipeline)
     }
@@ -186,7 +189,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         U: Send + 'static,
     {
         self.compose_late(f, |upstream, f, env| {
-            deferred::transform_deferred(upstream, |upstream| f(Mono::new(upstream)), env)
+            deferred::transform_deferred(upstream, |upstream| f(Mono::from_pipeline(upstream)), env)
         })
     }
 }

@@ -31,7 +31,7 @@ struct Recipe<T, P> {
 type Read<T, P> = fn(P, &mut Context<'_>) -> Poll<Next<T>>;
 
 /// What some operators record about the whole recipe as it is built.
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default)]
 struct Notes {
     captured: Option<Ambient>,
     published_on: Option<Target>,
@@ -43,14 +43,26 @@ struct Notes {
 #[derive(Clone, Debug)]
 pub struct Unsubscribed<P> {
     pub(crate) recipe: P,
-    published_on: Option<Target>,
+    notes: Option<Box<Notes>>,
 }
 
 impl<P> Unsubscribed<P> {
     pub(crate) fn place(&self) -> Place {
-        self.published_on
-            .clone()
-            .map_or(Place::Unplaced, Place::Published)
+        let notes = self.notes.as_ref();
+        let published_on = notes.and_then(|notes| notes.published_on.clone());
+        published_on.map_or(Place::Unplaced, Place::Published)
+    }
+
+    /// The recipe with its placement and labels, for more operators to be added to.
+    pub(crate) fn into_pipeline(mut self) -> Pipeline<P::Item, P>
+    where
+        P: Publisher,
+    {
+        if let Some(notes) = &mut self.notes {
+            // The whole pipeline runs under it already.
+            notes.captured = None;
+        }
+        Pipeline::with(Ok(self.recipe), self.notes)
     }
 }
 
@@ -132,13 +144,8 @@ impl<T, P> Pipeline<T, P> {
         self,
         wrap: impl FnOnce(Unsubscribed<P>) -> Q,
     ) -> Pipeline<Q::Item, Q> {
-        let published_on = self.notes().and_then(|notes| notes.published_on.clone());
-        self.lift(|recipe| {
-            Ok(wrap(Unsubscribed {
-                recipe,
-                published_on,
-            }))
-        })
+        let notes = self.notes().cloned().map(Box::new);
+        self.lift(|recipe| Ok(wrap(Unsubscribed { recipe, notes })))
     }
 
     fn note(&mut self, write: impl FnOnce(&mut Notes)) {

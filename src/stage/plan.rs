@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::Stream;
 
-use super::hop::{Head, InTurn, Origin};
+use super::hop::{Head, InTurn, Origin, Prefetch};
 use super::{Closed, Env};
 use crate::Error;
 use crate::scheduler::{Scheduler, Site};
@@ -17,6 +17,8 @@ pub(crate) struct Target {
     pub(crate) site: Site,
     /// Stages placed here carry on from one that has run here, and so are not refused.
     pub(crate) admitted: bool,
+    /// The furthest that stages placed here may run ahead, if `publish_on_with` has said.
+    pub(crate) prefetch: Option<Prefetch>,
 }
 
 impl Target {
@@ -31,6 +33,7 @@ impl Target {
             scheduler,
             site,
             admitted: false,
+            prefetch: None,
         }
     }
 
@@ -66,6 +69,16 @@ impl Place {
             Self::Reader => None,
         };
         target.filter(|target| !target.scheduler.is_immediate())
+    }
+
+    /// How far a stage in this place may run ahead of its reader.
+    #[inline]
+    fn prefetch(&self, env: Env<'_>) -> Prefetch {
+        let wanted = env.reading.prefetch;
+        match self {
+            Self::Published(target) => target.prefetch.map_or(wanted, |own| own.min(wanted)),
+            _ => wanted,
+        }
     }
 
     /// The place of what follows a guard.
@@ -276,15 +289,13 @@ impl<T: Send + 'static> Erased<T> {
     /// Makes a placed stage a task, and keeps nothing but the receiver.
     #[inline]
     fn detach(self, env: Env<'_>) -> Closed<T> {
+        let prefetch = self.place.prefetch(env);
         let target = match self.place {
             Place::Subscribed(target) | Place::Published(target) => Some(target),
             Place::Unplaced | Place::Reader => env.subscribe_on.cloned(),
         };
         let origin = Origin::Stream(self.stream, self.count);
-        Closed::Remote(
-            env.home()
-                .spawn(origin, self.head, target, env.reading.prefetch),
-        )
+        Closed::Remote(env.home().spawn(origin, self.head, target, prefetch))
     }
 
     /// Makes the stage a task, on its scheduler or at home, and leaves a receiver in its place.
@@ -293,7 +304,7 @@ impl<T: Send + 'static> Erased<T> {
         let origin = Origin::Stream(self.stream, self.count);
         let receiver = env
             .home()
-            .spawn(origin, self.head, target, env.reading.prefetch);
+            .spawn(origin, self.head, target, self.place.prefetch(env));
         Self {
             head: receiver.as_head(),
             stream: Closed::Remote(receiver),

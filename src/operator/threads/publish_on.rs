@@ -6,7 +6,6 @@ use crate::stage::{Closed, Env, Erased, Publisher, Stage, Target};
 pub struct PublishOn<P> {
     pub(crate) upstream: P,
     pub(crate) target: Target,
-    pub(crate) prefetch: Option<Prefetch>,
 }
 
 impl<P: Publisher> Publisher for PublishOn<P> {
@@ -14,9 +13,8 @@ impl<P: Publisher> Publisher for PublishOn<P> {
     type Stream = Closed<P::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let env = self
-            .prefetch
-            .map_or(env, |prefetch| env.prefetching(prefetch));
+        let prefetch = self.target.prefetch;
+        let env = prefetch.map_or(env, |prefetch| env.prefetching(prefetch));
         let stage = self.upstream.subscribe(env.before_close());
         stage.erase().publish_on(self.target, env)
     }

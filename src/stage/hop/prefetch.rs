@@ -1,7 +1,7 @@
 use crate::error::{Error, nonzero};
 
 /// How far a stage may run ahead of its reader, as the size of its ring.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Prefetch(u16);
 
 impl Prefetch {
