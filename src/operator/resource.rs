@@ -102,7 +102,8 @@ where
     S: Source,
     C: Source,
 {
-    let (cleanup_env, mut ambient) = (env.keep(), Ambient::capture());
+    // A full scheduler must not refuse the cleanup of what it has let in.
+    let (cleanup_env, mut ambient) = (env.keep_for_deferred(), Ambient::capture());
     let release = move |resource, ending| {
         ambient.run(|| clean_up(move || release(resource, ending), cleanup_env))
     };
