@@ -1,6 +1,8 @@
 //! Work that an operator has done at home, whether or not it is polled.
 
-use futures::StreamExt;
+use std::future::ready;
+
+use futures::{StreamExt, stream};
 use sync_wrapper::SyncWrapper;
 
 use super::{Closed, Count, Home};
@@ -14,10 +16,8 @@ pub(crate) struct Errand {
 
 impl Errand {
     pub(crate) fn start(home: &Home, work: impl Future<Output = ()> + Send + 'static) -> Self {
-        let work = Closed::once(async {
-            work.await;
-            Ok(())
-        });
+        // It has no value, which would be reported if it came after the cancellation.
+        let work = Closed::new(stream::once(work).filter_map(|()| ready(None)));
         let _task = SyncWrapper::new(work.keep_moving(Count::One, home));
         Self { _task }
     }
@@ -32,6 +32,6 @@ pub(crate) fn detach(home: &Home, work: impl Future<Output = ()> + Send + 'stati
 pub(crate) async fn caught(
     work: impl Future<Output = Result<(), Error>> + Send,
 ) -> Result<(), Error> {
-    let mut work = std::pin::pin!(super::Contained::new(futures::stream::once(work)));
+    let mut work = std::pin::pin!(super::Contained::new(stream::once(work)));
     work.next().await.unwrap_or(Ok(()))
 }

@@ -4,7 +4,7 @@ use futures::stream;
 
 use crate::Error;
 use crate::operator::prefetch::Input;
-use crate::stage::{Count, Env, Erased, Next, Place, Publisher, Source, Stage};
+use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage};
 
 /// An input and its next value, which is waiting for those of the others.
 pub(super) struct Head<T> {
@@ -115,5 +115,5 @@ where
             }
         }
     });
-    Stage::guard(stream::once(answer), Place::Unplaced, Count::One, env)
+    Stage::guard(Closed::once(answer), Place::Unplaced, Count::One, env)
 }

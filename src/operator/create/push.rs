@@ -9,9 +9,11 @@ use futures::{StreamExt, stream};
 use super::Callable;
 use crate::operator::backpressure::Overflow;
 use crate::operator::call::{Once, Plain};
+use crate::operator::filter::Ignore;
 use crate::operator::peek::tap::Tapped;
 use crate::operator::peek::{Event, SignalType};
 use crate::operator::queue::{Offered, Writer};
+use crate::operator::step::Stepped;
 use crate::stage::{Closed, Count, Env, Erased, Place, Stage};
 use crate::sync::Mutex;
 use crate::{BoxError, Error, hooks};
@@ -285,11 +287,11 @@ where
         overflow,
         disposal: Arc::clone(&disposal),
     };
+    // It has no value, which would be reported if the reader had left by then.
+    let register = Callable::new(Plain(Once::new(register)), sink);
+    let registration = env.start(Stepped::new(register, Ignore::<()>::default()));
     // The queue is kept open meanwhile, so that a panic or a refusal is not taken for `Disposed`.
-    let mut registering = Some((
-        env.start(Callable::new(Plain(Once::new(register)), sink)),
-        queue,
-    ));
+    let mut registering = Some((registration, queue));
     let signals = stream::poll_fn(move |cx| {
         if let Some((registration, queue)) = &mut registering
             && let Poll::Ready(outcome) = registration.poll(cx)

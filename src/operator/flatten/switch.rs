@@ -2,9 +2,10 @@ use std::task::Poll;
 
 use futures::stream;
 
+use crate::hooks::Undelivered;
 use crate::operator::call::Call;
 use crate::scheduler::Pacer;
-use crate::stage::{Closed, Count, Env, Erased, Next, Publisher, Source};
+use crate::stage::{Closed, Count, Env, Erased, Publisher, Source};
 
 /// A signal that upstream has ready as an inner starts waits until that inner has nothing ready,
 /// as it would if both pushed. Any other signal switches at once.
@@ -16,7 +17,7 @@ where
 {
     let inner_env = env.keep_for_inners();
     let (mut inner, mut is_new) = (Closed::ended(None), false);
-    let mut queued: Option<Next<P::Item>> = None;
+    let mut queued: Option<Option<Result<P::Item, Undelivered>>> = None;
     let stage = upstream.subscribe(env.before_closure()).erase().in_turn();
     let stage = stage.counted(Count::Many).with_closure(|mut upstream| {
         stream::poll_fn(move |cx| {
@@ -26,7 +27,8 @@ where
                     && let Poll::Ready(next) = upstream.poll(cx)
                 {
                     is_urgent = !is_new && next.is_some();
-                    queued = Some(next);
+                    queued =
+                        Some(next.map(|next| next.map_err(|error| Undelivered::new(Some(error)))));
                 }
                 is_new = false;
                 if !is_urgent {
@@ -41,7 +43,11 @@ where
                 }
                 if let Some(value) = queued.take().flatten() {
                     inner.cancel();
-                    (inner, is_new) = (make_inner.call(value?).start(inner_env.get()), true);
+                    let value = match value {
+                        Ok(value) => value,
+                        Err(mut error) => return Poll::Ready(error.take().map(Err)),
+                    };
+                    (inner, is_new) = (make_inner.call(value).start(inner_env.get()), true);
                 }
             }
         })

@@ -37,3 +37,11 @@ impl<Q: Send + 'static> Companion<Q> {
         })
     }
 }
+
+impl<Q> Drop for Companion<Q> {
+    fn drop(&mut self) {
+        // One that is still running on another thread would take a mere drop for `Disposed`.
+        self.answers.lock().cancel();
+        self.questions.end(Err(Error::cancelled()));
+    }
+}
