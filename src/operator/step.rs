@@ -21,6 +21,8 @@ pub trait Step<T>: Send + 'static {
 
     /// `One` if it reduces, and `Many` if it must be read to its end however few values it has.
     const COUNT: Option<Count> = None;
+    /// Whether it keeps values from its reader until later ones have come.
+    const HOLDS: bool = matches!(Self::COUNT, Some(Count::One));
 
     fn next(&mut self, state: &mut Self::State, value: T) -> Flow<Self::Output>;
 
@@ -66,10 +68,7 @@ impl<P: Publisher, O: Step<P::Item>> Publisher for Stepped<P, O> {
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let env = match O::COUNT {
-            Some(Count::One) => env.read_by(None),
-            _ => env,
-        };
+        let env = if O::HOLDS { env.read_by(None) } else { env };
         let wrap = |upstream| Steps::new(Some(upstream), self.step);
         let stage = if O::HAS_CLOSURE {
             self.upstream

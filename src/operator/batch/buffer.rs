@@ -45,6 +45,7 @@ impl<T: Send + 'static> Step<Cut<T>> for Gather {
     type Output = Vec<T>;
     type State = Vec<T>;
     const HAS_CLOSURE: bool = false;
+    const HOLDS: bool = true;
 
     #[inline]
     fn next(&mut self, batch: &mut Vec<T>, cut: Cut<T>) -> Flow<Vec<T>> {
@@ -79,6 +80,7 @@ impl<T: Clone + Send + 'static> Step<Overlap<T>> for GatherOverlapping {
     type Output = Vec<Vec<T>>;
     type State = BTreeMap<u64, Vec<T>>;
     const HAS_CLOSURE: bool = false;
+    const HOLDS: bool = true;
     const COUNT: Option<Count> = Some(Count::Many);
 
     fn next(&mut self, open: &mut Self::State, mark: Overlap<T>) -> Flow<Vec<Vec<T>>> {

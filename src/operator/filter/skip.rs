@@ -46,6 +46,7 @@ impl<T: Send + 'static> Step<T> for SkipLast {
     type Output = T;
     type State = Backlog<T>;
     const HAS_CLOSURE: bool = false;
+    const HOLDS: bool = true;
 
     #[inline]
     fn next(&mut self, last: &mut Backlog<T>, value: T) -> Flow<T> {
