@@ -1,0 +1,153 @@
+//! `using`, `using_when`, and values that a cancellation finds in a queue.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::mpsc;
+use std::task::Poll;
+
+use futures::StreamExt;
+use tokio::time::{Instant, sleep};
+use tokio_flux::{ErrorKind, Flux, Mono, SignalType, schedulers};
+
+use crate::probe::{alive, item, made, paused, reported, threaded};
+use crate::support::{
+    Counter, HOUR, after, elastic, fails_after, idle, kind, ms, occupy, ok, signals, single, soon,
+    until, upto,
+};
+
+#[test]
+fn a_resource_is_released_once_whenever_the_reader_leaves() {
+    threaded(async || {
+        let (pool, acquired, released) =
+            (elastic("pool", 4), Counter::default(), Counter::default());
+        let mut random = fastrand::Rng::with_seed(7);
+        for round in 0..10_000 {
+            let (count, release) = (acquired.clone(), released.clone());
+            let acquire = move || ok(count.bump());
+            let acquire = match round % 3 {
+                0 => Mono::from_callable(acquire).boxed(),
+                1 => soon(0).then_mono(Mono::from_callable(acquire)).boxed(),
+                _ => Mono::blocking(acquire).subscribe_on(&pool).boxed(),
+            };
+            let rows = |_: &mut usize| Flux::range(0, 2).concat_map(soon);
+            let flux = Flux::using_when(acquire, rows, move |_| soon(0).map(release.tap())).boxed();
+            let flux = if round % 2 == 0 {
+                flux
+            } else {
+                flux.subscribe_on(&pool).boxed()
+            };
+            let mut all = pin!(flux.then());
+            for _ in 0..random.usize(..12) {
+                if poll_fn(|cx| Poll::Ready(all.as_mut().poll(cx).is_ready())).await {
+                    break;
+                }
+                tokio::task::yield_now().await;
+            }
+        }
+        until(|| pool.stats().busy + pool.stats().queued == 0 && released.get() >= acquired.get())
+            .await;
+        assert!(acquired.get() > 5000);
+        until(|| released.get() == acquired.get()).await;
+    });
+}
+
+#[test]
+fn the_ending_waits_for_the_release_and_tells_it_why() {
+    paused(async || {
+        for (source, reads, why, took) in [
+            (Flux::range(0, 2).boxed(), 9, SignalType::Complete, 50),
+            (fails_after(2), 9, SignalType::Error, 50),
+            (Flux::range(0, 5).boxed(), 2, SignalType::Cancel, 0),
+        ] {
+            let (start, (sender, seen)) = (Instant::now(), mpsc::channel());
+            let release = move |_, why| after(50, 0).map(move |_| sender.send(why).unwrap());
+            let flux = Flux::using_when_with(Mono::just(0), |_| source, release);
+            assert_eq!(signals(flux.take(reads)).await.0, upto(2));
+            assert_eq!(start.elapsed(), ms(took));
+            sleep(HOUR).await;
+            assert_eq!(seen.try_iter().collect::<Vec<_>>(), [why]);
+        }
+    });
+}
+
+#[test]
+fn a_failed_release_is_the_ending_unless_there_is_another_error() {
+    paused(async || {
+        let failing = |_| Mono::<()>::never().timeout(ms(1));
+        let value = Mono::using_when(Mono::just(0), |_| Mono::just(7), failing);
+        assert_eq!(kind(value.await), ErrorKind::Timeout);
+        let rows = Flux::using_when(Mono::just(0), |_| fails_after(0), failing);
+        assert_eq!(kind(rows.then().await), ErrorKind::Failed);
+        assert_eq!(reported(), [ErrorKind::Timeout]);
+    });
+}
+
+#[test]
+fn a_full_scheduler_does_not_refuse_a_release() {
+    threaded(async || {
+        let pool = schedulers::new_single("pool")
+            .max_queued(1)
+            .build()
+            .unwrap();
+        let released = Counter::default();
+        let count = released.clone();
+        let rows = |_: &mut i32| Flux::just(1).concat_with(Flux::never());
+        let flux = Flux::using_when(Mono::just(0), rows, move |n| Mono::just(n).map(count.tap()));
+        let mut flux = flux.subscribe_on(&pool).into_stream();
+        flux.next().await.unwrap().unwrap();
+        idle(&pool).await;
+        let busy = occupy(&pool).await;
+        pool.schedule(|| {}).unwrap();
+        drop(flux);
+        until(|| pool.stats().queued > 1).await;
+        drop(busy);
+        released.reaches(1).await;
+    });
+}
+
+#[test]
+fn using_releases_after_its_source_is_gone_and_before_the_ending() {
+    paused(async || {
+        for reads in [1, 9] {
+            let (sender, seen) = mpsc::channel();
+            let (source, after) = (sender.clone(), sender.clone());
+            let rows =
+                |_: &mut i32| Flux::range(0, 2).do_finally(move |_| source.send("source").unwrap());
+            let flux = Flux::using(|| ok(0), rows, move |_| sender.send("release").unwrap());
+            let flux = flux.do_finally(move |_| after.send("after").unwrap());
+            flux.take(reads).then().await.unwrap();
+            assert_eq!(
+                seen.try_iter().collect::<Vec<_>>(),
+                ["source", "release", "after"]
+            );
+        }
+    });
+}
+
+#[test]
+fn values_that_wait_in_any_queue_are_discarded_once() {
+    threaded(async || {
+        let (pool, discarded) = (single("pool"), Counter::default());
+        let source = || {
+            let count = discarded.clone();
+            let items = Flux::range(0, 1000).map(item);
+            items.do_on_discard(move |_| _ = count.bump()).boxed()
+        };
+        let placed = || source().subscribe_on(&pool).boxed();
+        for flux in [
+            placed().boxed_once(),
+            placed().limit_rate(40).boxed_once(),
+            source().merge_with(placed()).boxed_once(),
+            Flux::merge_sequential([placed(), source()]).boxed_once(),
+            source().window(50).concat_all().boxed_once(),
+            source().on_backpressure_buffer_unbounded().boxed_once(),
+        ] {
+            let (before, mut flux) = (made(), flux.into_stream());
+            drop(flux.next().await);
+            until(|| made() > before + 32).await;
+            drop(flux);
+            idle(&pool).await;
+            until(|| alive() == 0 && discarded.get() == made()).await;
+        }
+    });
+}
