@@ -65,8 +65,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// ```
     #[doc(alias("ready_chunks", "recv_many"))]
     pub fn buffer_ready(self, size: usize) -> Flux<Vec<T>, Buffered<CutOn<P, BySize, T>>> {
-        self.try_compose(nonzero("size", size).map(BySize), cut::by_size_or_pause)
-            .gather()
+        self.try_compose(
+            nonzero("the buffer or window size", size).map(BySize),
+            cut::by_size_or_pause,
+        )
+        .gather()
     }
 
     /// Emits a batch when it has `size` values, or `limit` after its first.
@@ -344,7 +347,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     pub(super) fn cut_by_size(self, size: usize) -> Flux<Cut<T>, Stepped<P, BySize>> {
-        self.try_lift(|upstream| Ok(Stepped::new(upstream, BySize(nonzero("size", size)?))))
+        self.try_lift(|upstream| {
+            Ok(Stepped::new(
+                upstream,
+                BySize(nonzero("the buffer or window size", size)?),
+            ))
+        })
     }
 
     pub(super) fn cut_in_time(
@@ -355,7 +363,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ) -> Flux<Cut<T>, CutInTime<P, T>> {
         let arguments = || {
             Ok((
-                BySize(nonzero("size", size)?),
+                BySize(nonzero("the buffer or window size", size)?),
                 nonzero("the time limit", limit)?,
                 since,
             ))

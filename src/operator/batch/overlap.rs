@@ -26,7 +26,7 @@ pub struct Sliding {
 
 impl Sliding {
     pub(crate) fn new(size: usize, skip: usize) -> Result<Self, Error> {
-        let size = nonzero("size", size)? as u64;
+        let size = nonzero("the buffer or window size", size)? as u64;
         let skip = nonzero("skip", skip)? as u64;
         Ok(Self { size, skip })
     }
