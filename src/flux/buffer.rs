@@ -27,6 +27,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// It holds one batch. Completion emits a last, shorter one, and an error drops it.
     ///
+    /// ```text
+    /// upstream  ─1─2─────3─4─────5|
+    /// output    ───[1,2]───[3,4]──[5]|
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -60,8 +65,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// ```
     #[doc(alias("ready_chunks", "recv_many"))]
     pub fn buffer_ready(self, size: usize) -> Flux<Vec<T>, Buffered<CutOn<P, BySize, T>>> {
-        self.try_compose(nonzero("size", size).map(BySize), cut::by_size_or_pause)
-            .gather()
+        self.try_compose(
+            nonzero("the buffer or window size", size).map(BySize),
+            cut::by_size_or_pause,
+        )
+        .gather()
     }
 
     /// Emits a batch when it has `size` values, or `limit` after its first.
@@ -139,6 +147,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Ends a batch with each value that `predicate` accepts. It holds one batch.
     ///
+    /// ```text
+    /// upstream  ─a─B─────c─d─E|      capitals are accepted
+    /// output    ───[a,B]─────[c,d,E]|
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -156,6 +169,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     /// Begins a batch with each value that `predicate` accepts. It holds one batch.
+    ///
+    /// ```text
+    /// upstream  ─a─B───c─D─────|     capitals are accepted
+    /// output    ───[a]───[B,c]─[D]|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -329,7 +347,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     pub(super) fn cut_by_size(self, size: usize) -> Flux<Cut<T>, Stepped<P, BySize>> {
-        self.try_lift(|upstream| Ok(Stepped::new(upstream, BySize(nonzero("size", size)?))))
+        self.try_lift(|upstream| {
+            Ok(Stepped::new(
+                upstream,
+                BySize(nonzero("the buffer or window size", size)?),
+            ))
+        })
     }
 
     pub(super) fn cut_in_time(
@@ -340,7 +363,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ) -> Flux<Cut<T>, CutInTime<P, T>> {
         let arguments = || {
             Ok((
-                BySize(nonzero("size", size)?),
+                BySize(nonzero("the buffer or window size", size)?),
                 nonzero("the time limit", limit)?,
                 since,
             ))
