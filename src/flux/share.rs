@@ -317,6 +317,8 @@ pub struct ConnectableFlux<T>(Arc<Connector<T>>);
 impl<T: Clone + Send + 'static> ConnectableFlux<T> {
     /// Gives the Flux that joins it, and waits for [`connect`](Self::connect) if it is not running.
     ///
+    /// A run that has ended is still joined if it is replayed, or if its values wait for a subscriber.
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -333,7 +335,8 @@ impl<T: Clone + Send + 'static> ConnectableFlux<T> {
 
     /// Subscribes to the source now, unless it is running or is being replayed.
     ///
-    /// Disposing the result cancels the source, and its subscribers fail with `Disposed`.
+    /// Disposing the result cancels the source, and its subscribers fail with `Disposed`. Dropping
+    /// it does not, for as long as there is a subscriber or a way to subscribe.
     ///
     /// ```
     /// # use std::time::Duration;

@@ -141,6 +141,7 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
     /// As [`cache`](Self::cache), until the source that `trigger` makes from the value first signals.
     ///
     /// That source runs at home, and is cancelled with the cache. If it fails, the error is reported.
+    /// It is read by a task, so a subscriber that comes right after the signal may get the old value.
     ///
     /// ```
     /// # use std::time::Duration;

@@ -94,6 +94,8 @@ pub fn multicast<T: Clone + Send + 'static>(capacity: usize) -> (Sink<T>, HotFlu
 
 /// As [`multicast`], and while there is no subscriber, values wait for the next one.
 ///
+/// They stop waiting when every clone of the Flux has been subscribed to or dropped.
+///
 /// ```
 /// # use tokio_flux::sinks;
 /// # #[tokio::main(flavor = "current_thread")]

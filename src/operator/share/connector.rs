@@ -13,14 +13,16 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 
-use super::{Hot, Hub, Offer, Retention};
+use super::{Connects, Hot, Hub, Offer, Retention};
 use crate::context::Ambient;
+use crate::error::catch;
+use crate::operator::time::sleep;
 use crate::scheduler::Dispose;
 use crate::stage::{Closed, Count, Env, Erased, Errand, Home, Publisher, Source, caught};
 use crate::sync::Mutex;
 use crate::{Disposable, Error, ErrorKind, hooks};
 
-type Start<T> = Arc<dyn Fn(Env<'_>) -> Closed<T> + Send + Sync>;
+type Start<T> = Box<dyn Fn(Env<'_>) -> Closed<T> + Send + Sync>;
 
 /// Whether a subscriber that comes after the ending gets a new connection.
 pub(crate) enum Reconnect<T> {
@@ -50,6 +52,8 @@ pub(super) struct Connection<T> {
     pub(super) hub: Arc<Hub<T>>,
     /// It is set at most once, and emptied to disconnect.
     errand: OnceLock<Mutex<Option<Errand>>>,
+    /// The task that holds it through its latest grace period.
+    grace: Mutex<Option<Errand>>,
 }
 
 impl<T: Clone + Send + 'static> Connector<T> {
@@ -58,7 +62,7 @@ impl<T: Clone + Send + 'static> Connector<T> {
         S: Source<Item = T> + Clone + Sync,
     {
         Arc::new(Self {
-            start: Arc::new(move |env| source.clone().start(env)),
+            start: Box::new(move |env| source.clone().start(env)),
             count: S::COUNT,
             retention,
             reconnect,
@@ -73,40 +77,43 @@ impl<T: Clone + Send + 'static> Connector<T> {
         self.count
     }
 
-    pub(super) fn has_history(&self) -> bool {
-        self.retention.history > 0
+    /// The connection for a new subscriber, which may not have started.
+    pub(super) fn connection_for(&self, connects: Connects) -> Arc<Connection<T>> {
+        self.connection(|current| match connects {
+            Connects::Auto(_) if matches!(self.reconnect, Reconnect::Always) => false,
+            _ if current.is_disconnected() => true,
+            _ if current.hub.is_owed_to_next_reader() => false,
+            // It cannot try again by itself, and would wait in vain.
+            Connects::Never => self.has_expired(current),
+            _ => current.has_failed() || self.has_expired(current),
+        })
     }
 
-    /// The connection for a new subscriber, which may not have started. One that has ended is
-    /// replaced only if it `may_reconnect`.
-    pub(super) fn connection(&self, may_reconnect: bool) -> Arc<Connection<T>> {
+    /// The current connection, or a new one if there is none or it `is_spent`.
+    fn connection(&self, is_spent: impl FnOnce(&Connection<T>) -> bool) -> Arc<Connection<T>> {
         let mut current = self.current.lock();
         let old = match current.weak.upgrade() {
-            Some(connection) if !(may_reconnect && self.is_stale(&connection)) => {
-                return connection;
-            }
+            Some(connection) if !is_spent(&connection) => return connection,
             old => (old, current.kept.take()),
         };
         let connection = Arc::new(Connection {
             hub: Hub::new(self.retention),
             errand: OnceLock::new(),
+            grace: Mutex::default(),
         });
         current.weak = Arc::downgrade(&connection);
         drop((current, old));
         connection
     }
 
-    fn is_stale(&self, connection: &Connection<T>) -> bool {
-        let is_stale = connection
-            .hub
-            .ending(|ending, age, last| match &self.reconnect {
-                _ if ending.is_err() => true,
-                Reconnect::Always => true,
-                Reconnect::AfterError => false,
-                Reconnect::AfterAge(limit) => age >= *limit,
-                Reconnect::IfInvalid(is_invalid) => last.is_none_or(is_invalid),
-            });
-        is_stale == Some(true)
+    fn has_expired(&self, connection: &Connection<T>) -> bool {
+        let has_expired = connection.hub.ending(|_, age, last| match &self.reconnect {
+            Reconnect::Always => true,
+            Reconnect::AfterError => false,
+            Reconnect::AfterAge(limit) => age >= *limit,
+            Reconnect::IfInvalid(is_invalid) => last.is_none_or(is_invalid),
+        });
+        has_expired == Some(true)
     }
 
     /// Makes `connection` go on with no subscriber, for as long as it is the current one.
@@ -117,24 +124,51 @@ impl<T: Clone + Send + 'static> Connector<T> {
         }
     }
 
-    /// Subscribes to the source, unless `connection` has.
+    /// Subscribes to the source, unless `connection` has. That is not left to the task, which would
+    /// miss what a hot source emits before it runs.
     pub(super) fn start(&self, connection: &Connection<T>, home: Home) {
+        let home = home.unblocked();
         connection.errand.get_or_init(|| {
-            let (start, count, hub) = (Arc::clone(&self.start), self.count, &connection.hub);
             Mutex::new(Some(Ambient::detached(|| {
-                feed(hub, count, home.unblocked(), move |env| start(env))
+                let source = catch(|| (self.start)(Env::at(&home))).unwrap_or_else(Closed::failed);
+                feed(&connection.hub, source, self.count, &home)
             })))
         });
     }
 
     pub(crate) fn connect(&self) -> Disposable {
-        let connection = self.connection(true);
+        let connection = self.connection(|current| {
+            current.is_disconnected() || current.has_failed() || self.has_expired(current)
+        });
         self.keep(&connection);
         match Home::find() {
             Ok(home) => self.start(&connection, home),
             Err(error) => _ = connection.hub.try_end(Err(error)),
         }
         Disposable::owning(&connection)
+    }
+}
+
+impl<T: Send + 'static> Connection<T> {
+    /// Keeps it alive until `grace` from now.
+    pub(super) fn linger(self: &Arc<Self>, grace: Duration, home: &Home) {
+        let (connection, wait) = (Arc::clone(self), sleep(home.clone(), grace));
+        let hold = async move {
+            let _ = wait.await;
+            drop(connection);
+        };
+        let errand = Ambient::detached(|| Errand::start(home, hold));
+        let earlier = self.grace.lock().replace(errand);
+        drop(earlier);
+    }
+
+    fn has_failed(&self) -> bool {
+        self.hub.ending(|ending, _, _| ending.is_err()) == Some(true)
+    }
+
+    fn is_disconnected(&self) -> bool {
+        let errand = self.errand.get();
+        errand.is_some_and(|errand| errand.lock().is_none())
     }
 }
 
@@ -165,18 +199,17 @@ impl<T> Drop for Feeding<T> {
     }
 }
 
-/// Writes what the source emits to `hub`, in a task at `home`.
+/// Writes what `source` emits to `hub`, in a task at `home`.
 fn feed<T: Send + 'static>(
     hub: &Arc<Hub<T>>,
+    mut source: Closed<T>,
     count: Count,
-    home: Home,
-    start: impl FnOnce(Env<'_>) -> Closed<T> + Send + 'static,
+    home: &Home,
 ) -> Errand {
     let feeding = Feeding(Arc::clone(hub));
-    Errand::start(&home.clone(), async move {
+    Errand::start(home, async move {
         let hub = &feeding.0;
         let ending = caught(async move {
-            let mut source = start(Env::at(&home));
             while let Some(value) = source.next().await {
                 if count == Count::One {
                     source.cancel();
@@ -208,6 +241,8 @@ where
     S: Source,
 {
     let (hub, inner_env) = (Hub::new(retention), env.keep_for_inners());
+    // Held to the end, so that values wait when every use has left, and upstream with them.
+    let hot = Hot::of(Arc::clone(&hub));
     let stage = env.close(upstream);
     stage.counted(S::COUNT).with_guard(env, |upstream| {
         let (mut waiting, mut result, mut errand) =
@@ -217,12 +252,10 @@ where
                 let _alive = &errand;
                 return result.poll(cx);
             };
-            result = make(Hot::of(Arc::clone(&hub))).start(inner_env.get());
+            result = make(hot.clone()).start(inner_env.get());
             // Its subscribers have joined by the end of its first poll.
             let next = result.poll(cx);
-            errand = Some(feed(&hub, Count::Many, inner_env.home.clone(), |_| {
-                upstream
-            }));
+            errand = Some(feed(&hub, upstream, Count::Many, &inner_env.home));
             next
         })
     })

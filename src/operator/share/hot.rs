@@ -12,10 +12,7 @@ use super::connector::{Connection, Connector};
 use super::hub::Reader;
 use super::{Hub, Lag};
 use crate::error::{Error, catch};
-use crate::operator::time::sleep;
-use crate::stage::{
-    Closed, Content, Count, Env, Erased, Home, Next, Place, Publisher, Stage, detach,
-};
+use crate::stage::{Closed, Content, Count, Env, Erased, Home, Next, Place, Publisher, Stage};
 use crate::sync::Mutex;
 
 /// When a subscriber starts the connection, and when that stops.
@@ -35,14 +32,23 @@ pub struct Hot<T> {
 }
 
 enum Origin<T> {
-    Hub(Arc<Hub<T>>),
+    Hub(Arc<Entrance<T>>),
     Connector(Arc<Connector<T>>, Connects),
+}
+
+/// Tells a hub when no more readers can come, so that its writers do not wait for one.
+struct Entrance<T>(Arc<Hub<T>>);
+
+impl<T> Drop for Entrance<T> {
+    fn drop(&mut self) {
+        self.0.expect_no_reader();
+    }
 }
 
 impl<T> Hot<T> {
     pub(crate) fn of(hub: Arc<Hub<T>>) -> Self {
         Self {
-            origin: Origin::Hub(hub),
+            origin: Origin::Hub(Arc::new(Entrance(hub))),
             lag: Lag::Pace,
         }
     }
@@ -61,7 +67,7 @@ impl<T: Clone + Send + 'static> Publisher for Hot<T> {
 
     fn subscribe(self, env: Env<'_>) -> Erased<T> {
         let (stream, count) = match self.origin {
-            Origin::Hub(hub) => (Closed::new(hub.join(self.lag)), Count::Many),
+            Origin::Hub(entrance) => (Closed::new(entrance.0.join(self.lag)), Count::Many),
             Origin::Connector(connector, connects) => {
                 let count = connector.count();
                 // It may call a predicate of the user's.
@@ -79,8 +85,7 @@ fn join<T: Clone + Send + 'static>(
     lag: Lag,
     home: Home,
 ) -> Closed<T> {
-    let connects_once = matches!(connects, Connects::Auto(_)) && !connector.has_history();
-    let connection = connector.connection(!connects_once);
+    let connection = connector.connection_for(connects);
     let reader = Some(connection.hub.join(lag));
     if let Connects::Auto(enough) | Connects::Counted(enough, _) = connects
         && connection.hub.readers() >= enough
@@ -130,14 +135,7 @@ impl<T: Clone + Send + 'static> Drop for Member<T> {
             // A shared Mono keeps its outcome for those that come later.
             self.connector.keep(&self.connection);
         } else if !grace.is_zero() && hub.readers() == 0 {
-            let (connection, wait) = (
-                Arc::clone(&self.connection),
-                sleep(self.home.clone(), grace),
-            );
-            detach(&self.home, async move {
-                let _ = wait.await;
-                drop(connection);
-            });
+            self.connection.linger(grace, &self.home);
         }
     }
 }
@@ -145,7 +143,7 @@ impl<T: Clone + Send + 'static> Drop for Member<T> {
 impl<T> Clone for Hot<T> {
     fn clone(&self) -> Self {
         let origin = match &self.origin {
-            Origin::Hub(hub) => Origin::Hub(Arc::clone(hub)),
+            Origin::Hub(entrance) => Origin::Hub(Arc::clone(entrance)),
             Origin::Connector(connector, connects) => {
                 Origin::Connector(Arc::clone(connector), *connects)
             }

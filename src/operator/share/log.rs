@@ -70,6 +70,7 @@ pub(super) struct Log<T> {
     /// The position in the whole sequence of the first entry.
     first: u64,
     cursors: Slab<Cursor>,
+    has_had_reader: bool,
     /// How many of the cursors are `Pace`.
     pacers: usize,
     /// The cursors that may have a waker.
@@ -104,6 +105,7 @@ impl<T> Log<T> {
             entries: VecDeque::new(),
             first: 0,
             cursors: Slab::new(),
+            has_had_reader: false,
             pacers: 0,
             asleep: Vec::new(),
             ending: None,
@@ -175,8 +177,22 @@ impl<T> Log<T> {
         ))
     }
 
+    pub(super) fn expect_no_reader(&mut self) {
+        self.retention.awaits_reader = false;
+        self.trim();
+    }
+
+    /// Whether it holds values for the next reader, or has yet to have its first.
+    pub(super) fn is_owed_to_next_reader(&self) -> bool {
+        self.is_awaiting_reader() && !(self.entries.is_empty() && self.has_had_reader)
+    }
+
+    fn is_awaiting_reader(&self) -> bool {
+        self.retention.awaits_reader && self.cursors.is_empty()
+    }
+
     fn is_awaited(&self, entry: &Entry<T>) -> bool {
-        entry.paced > 0 || (self.retention.awaits_reader && self.cursors.is_empty())
+        entry.paced > 0 || self.is_awaiting_reader()
     }
 
     /// How many of the latest entries a new reader would be given.
@@ -214,8 +230,8 @@ impl<T> Log<T> {
 /// The readers' side.
 impl<T> Log<T> {
     pub(super) fn join(&mut self, lag: Lag) -> usize {
-        let is_awaited = self.retention.awaits_reader && self.cursors.is_empty();
-        let start = if is_awaited {
+        self.has_had_reader = true;
+        let start = if self.is_awaiting_reader() {
             0
         } else {
             self.entries.len() - self.history()
@@ -258,6 +274,7 @@ impl<T> Log<T> {
     where
         T: Clone,
     {
+        let leaves_rest_to_next = self.retention.awaits_reader && self.cursors.len() == 1;
         let cursor = &mut self.cursors[id];
         if cursor.next < self.first && cursor.lag == Lag::Fail {
             let why = "this subscriber fell too far behind the others";
@@ -265,7 +282,8 @@ impl<T> Log<T> {
         }
         let start = cursor.next.saturating_sub(self.first) as usize;
         // A reader that may miss values takes one at a time, so that it is never given a stale one.
-        let most = if cursor.lag == Lag::Pace {
+        // So does one whose unread values would be the next reader's.
+        let most = if cursor.lag == Lag::Pace && !leaves_rest_to_next {
             (self.retention.capacity / 8).clamp(1, 64)
         } else {
             1
