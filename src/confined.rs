@@ -2,38 +2,39 @@
 
 use std::any::Any;
 use std::cell::RefCell;
-use std::fmt;
 use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Poll, ready};
 use std::time::Duration;
+use std::{fmt, mem};
 
 use futures::stream;
-use tokio_util::task::TaskTracker;
-use tokio_util::task::task_tracker::TaskTrackerToken;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::error::{catch, nonzero};
 use crate::operator::call::{Fallible, Thunk};
 use crate::operator::create::Callable;
 use crate::operator::threads::SubscribeOn;
 use crate::operator::time::Timer;
-use crate::scheduler::Site;
 use crate::scheduler::builder::{Builder, Elastic};
 use crate::scheduler::timer::real_timeout;
+use crate::scheduler::{Site, park};
 use crate::schedulers::{self, DisposeReport};
 use crate::stage::hop::Origin;
 use crate::stage::{Closed, Composed, Content, Count, Env, Erased, Place, Stage, Target};
 use crate::{BoxError, Emitter, Error, ErrorKind, Flux, Mono, Scheduler, hooks};
 
-/// How long work waits to start if a stream has, or is going to have, every value. Those streams may
-/// be waiting for that very work.
+/// How long work waits for any value to change hands if a stream has, or is going to have, every one.
+/// Those streams may be waiting for that very work.
 const LONGEST_WAIT_FOR_STREAMS: Duration = Duration::from_secs(10);
+/// More than a process can have threads, and fewer than a semaphore can count.
+const MOST_VALUES: usize = 1 << 24;
 
 thread_local! {
     /// The value of this thread, which belongs to one `Confined`, between calls.
-    static VALUE: RefCell<Option<(Box<dyn Any>, TaskTrackerToken)>> = const { RefCell::new(None) };
+    static VALUE: RefCell<Option<(Box<dyn Any>, OwnedSemaphorePermit)>> = const { RefCell::new(None) };
 }
 
 /// A few values, each made, used and dropped on a thread of its own. They need be neither `Send` nor
@@ -61,7 +62,10 @@ struct Shared<R> {
     threads: usize,
     /// The streams that are queued or running.
     streams: AtomicUsize,
-    values: TaskTracker,
+    /// How many times a value has been lent. It wraps around.
+    loans: AtomicUsize,
+    /// Each value holds a permit until it has been dropped, which is after its thread has retired.
+    vacancies: Arc<Semaphore>,
 }
 
 /// The recipe of the work `F` on a `Confined<R>`.
@@ -117,15 +121,15 @@ impl<R: 'static> Confined<R> {
     where
         E: Into<BoxError> + 'static,
     {
+        let count = nonzero("count", count)?.min(MOST_VALUES);
         let drop_value = || hooks::contain(|| drop(VALUE.take()));
         Ok(Self(Arc::new(Shared {
-            scheduler: pool
-                .confining(nonzero("count", count)?, drop_value)
-                .build()?,
+            scheduler: pool.confining(count, drop_value).build()?,
             make: Box::new(move || make().map_err(Error::new)),
             threads: count,
             streams: AtomicUsize::new(0),
-            values: TaskTracker::new(),
+            loans: AtomicUsize::new(0),
+            vacancies: Arc::new(Semaphore::new(count)),
         })))
     }
 
@@ -168,8 +172,8 @@ impl<R: 'static> Confined<R> {
     /// Lends a value to `f` for as long as that sends, as [`Flux::blocking`] does.
     ///
     /// It runs up to 256 values ahead, and keeps its value while it waits for the reader. Work that
-    /// finds streams on every value waits for at most ten seconds, and is then `Rejected`: the streams
-    /// may be waiting for it. [`stall_timeout`](Flux::stall_timeout) frees a value whose reader has stopped.
+    /// finds streams on every value is `Rejected` if none comes free for ten seconds: the streams may
+    /// be waiting for it. [`stall_timeout`](Flux::stall_timeout) frees a value whose reader has stopped.
     ///
     /// ```
     /// # use tokio_flux::{Error, Confined};
@@ -239,35 +243,40 @@ impl<R: 'static> Confined<R> {
     pub async fn dispose_gracefully(&self, limit: Duration) -> DisposeReport {
         let start = std::time::Instant::now();
         let report = self.0.scheduler.dispose_gracefully(limit).await;
-        self.0.values.close();
-        if let Ok(dropped) =
-            real_timeout(limit.saturating_sub(start.elapsed()), self.0.values.wait())
-        {
+        let vacant = self.0.vacancies.acquire_many(self.0.threads as u32);
+        if let Ok(dropped) = real_timeout(limit.saturating_sub(start.elapsed()), vacant) {
             let _ = dropped.await;
         }
         report
     }
 
-    /// If new work may have to wait for a stream: the flag that it sets when it starts.
-    fn queued(&self) -> Option<Arc<AtomicBool>> {
-        (self.0.streams.load(Relaxed) >= self.0.threads).then(Arc::default)
+    /// Watches new work if it may have to wait for a stream.
+    fn queued(&self) -> Option<Arc<Queued<R>>> {
+        (self.0.streams.load(Relaxed) >= self.0.threads).then(|| {
+            Arc::new(Queued {
+                confined: self.clone(),
+                has_started: AtomicBool::new(false),
+            })
+        })
     }
 
     fn lend<T, E>(
         &self,
-        started: Option<Arc<AtomicBool>>,
+        queued: Option<Arc<Queued<R>>>,
         f: impl FnOnce(&mut R) -> Result<T, E>,
     ) -> Result<T, Error>
     where
         E: Into<BoxError> + 'static,
     {
-        started.inspect(|started| started.store(true, Relaxed));
+        queued.inspect(|queued| queued.has_started.store(true, Relaxed));
+        self.0.loans.fetch_add(1, Relaxed);
         let mut kept = match VALUE.take() {
             Some(kept) => kept,
-            None => (
-                Box::new((self.0.make)()?) as Box<dyn Any>,
-                self.0.values.token(),
-            ),
+            None => {
+                let vacancy = park::block_on(Arc::clone(&self.0.vacancies).acquire_owned());
+                let vacancy = vacancy.expect("the semaphore is never closed");
+                (Box::new((self.0.make)()?) as Box<dyn Any>, vacancy)
+            }
         };
         let value = kept
             .0
@@ -285,23 +294,31 @@ impl<R: 'static> Confined<R> {
         }
     }
 
-    /// Leaves what follows `stage` to its reader, and gives up on it if it has not `started` in time.
+    /// Leaves what follows `stage` to its reader, and gives up on it if it stays `queued` behind stuck streams.
     fn read<T: Send + 'static>(
         mut stage: Erased<T>,
-        started: Option<Arc<AtomicBool>>,
+        queued: Option<Arc<Queued<R>>>,
         env: Env<'_>,
     ) -> Erased<T> {
         stage.place = Place::Reader;
-        let Some(started) = started else { return stage };
+        let Some(queued) = queued else { return stage };
         let mut timer = Timer::new(env.home());
-        let deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
+        let mut deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
+        let mut loans = queued.confined.0.loans.load(Relaxed);
         stage.with_guard(env, |mut work| {
             stream::poll_fn(move |cx| {
                 let next = work.poll(cx);
-                if next.is_ready() || started.load(Relaxed) {
+                if next.is_ready() || queued.has_started.load(Relaxed) {
                     return next;
                 }
-                ready!(timer.poll_until(deadline, cx))?;
+                loop {
+                    ready!(timer.poll_until(deadline, cx))?;
+                    let before = mem::replace(&mut loans, queued.confined.0.loans.load(Relaxed));
+                    if loans == before {
+                        break;
+                    }
+                    deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
+                }
                 let why = format_args!(
                     "streams have held every confined value for {LONGEST_WAIT_FOR_STREAMS:?}"
                 );
@@ -309,6 +326,12 @@ impl<R: 'static> Confined<R> {
             })
         })
     }
+}
+
+/// Work that found streams on every value.
+struct Queued<R> {
+    confined: Confined<R>,
+    has_started: AtomicBool,
 }
 
 /// Counts a stream until its closure has been dropped.
