@@ -6,7 +6,7 @@
 #[cfg(feature = "test-util")]
 pub(super) use enabled::ClockHold;
 #[cfg(feature = "test-util")]
-pub(crate) use enabled::paused_runtime;
+pub(crate) use enabled::{is_clock_held, paused_runtime};
 
 #[cfg(not(feature = "test-util"))]
 pub(crate) fn paused_runtime() -> Option<tokio::runtime::Handle> {
@@ -68,6 +68,13 @@ mod enabled {
             .or_else(inherited)
     }
 
+    /// Whether a job is holding the current runtime's clock.
+    pub(crate) fn is_clock_held() -> bool {
+        let (current, anchors) = (Handle::current().id(), ANCHORS.lock());
+        let mut ours = anchors.iter().filter(|(id, _)| *id == current);
+        ours.any(|(_, anchor)| anchor.strong_count() > 0)
+    }
+
     /// Puts back the runtime that this thread had before a job.
     struct Entered(Option<Handle>);
 
@@ -127,7 +134,10 @@ mod enabled {
     fn is_paused(runtime: &Handle) -> bool {
         runtime.runtime_flavor() == RuntimeFlavor::CurrentThread && {
             let _entered = runtime.enter();
-            Instant::now() == Instant::now()
+            let (before, real) = (Instant::now(), std::time::Instant::now());
+            // A coarse clock gives the same time twice without being paused.
+            while std::time::Instant::now() == real {}
+            Instant::now() == before
         }
     }
 

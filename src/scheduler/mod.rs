@@ -41,6 +41,8 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 use tokio::time::Instant;
 
+#[cfg(feature = "test-util")]
+pub(crate) use self::clock_hold::is_clock_held;
 pub(crate) use self::clock_hold::paused_runtime;
 use self::core::{Core, Parts};
 pub use self::disposable::Disposable;

@@ -27,6 +27,13 @@ pub struct Assertions {
 
 impl Assertions {
     /// Checks that `count` errors had no receiver.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Mono, test::StepVerifier};
+    /// let both = Flux::<u8>::merge_delay_error([Mono::error("first"), Mono::error("second")]);
+    /// let outcome = StepVerifier::create(both).expect_error_message("first").verify_then_assert_that();
+    /// outcome.has_dropped_errors(1);
+    /// ```
     #[doc(alias = "hasDroppedErrors")]
     #[track_caller]
     pub fn has_dropped_errors(&self, count: usize) -> &Self {
@@ -46,6 +53,13 @@ impl Assertions {
     }
 
     /// Checks that `predicate` accepts an error that had no receiver.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Mono, test::StepVerifier};
+    /// let both = Flux::<u8>::merge_delay_error([Mono::error("first"), Mono::error("second")]);
+    /// let outcome = StepVerifier::create(both).expect_error_message("first").verify_then_assert_that();
+    /// outcome.has_dropped_error_matching(|error| error.to_string().starts_with("sec"));
+    /// ```
     #[doc(alias(
         "hasDroppedErrorMatching",
         "hasDroppedErrorWithMessageContaining",
@@ -62,6 +76,13 @@ impl Assertions {
     }
 
     /// Checks that an error with this `message` had no receiver.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Mono, test::StepVerifier};
+    /// let both = Flux::<u8>::merge_delay_error([Mono::error("first"), Mono::error("second")]);
+    /// let outcome = StepVerifier::create(both).expect_error_message("first").verify_then_assert_that();
+    /// outcome.has_dropped_error_with_message("second");
+    /// ```
     #[doc(alias = "hasDroppedErrorWithMessage")]
     #[track_caller]
     pub fn has_dropped_error_with_message(&self, message: &str) -> &Self {
@@ -88,6 +109,12 @@ impl Assertions {
     }
 
     /// Checks that no value was produced after its reader had gone.
+    ///
+    /// ```
+    /// # use tokio_flux::{Mono, test::StepVerifier};
+    /// let script = StepVerifier::create(Mono::just(7)).expect_next(7).expect_complete();
+    /// script.verify_then_assert_that().has_not_dropped_elements();
+    /// ```
     #[doc(alias = "hasNotDroppedElements")]
     #[track_caller]
     pub fn has_not_dropped_elements(&self) -> &Self {
@@ -109,6 +136,13 @@ impl Assertions {
     }
 
     /// Checks that the script took more than `limit` on its own clock.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use tokio_flux::{Mono, test::StepVerifier};
+    /// let script = StepVerifier::with_virtual_time(|| Mono::delay(Duration::from_secs(61))).expect_next(());
+    /// script.expect_complete().verify_then_assert_that().took_more_than(Duration::from_secs(60));
+    /// ```
     #[doc(alias = "tookMoreThan")]
     #[track_caller]
     pub fn took_more_than(&self, limit: Duration) -> &Self {

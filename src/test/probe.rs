@@ -43,6 +43,11 @@ impl<T: Send + 'static> PublisherProbe<T> {
     }
 
     /// Makes a probe that completes at once.
+    ///
+    /// ```
+    /// # use tokio_flux::test::PublisherProbe;
+    /// assert_eq!(PublisherProbe::<u8>::empty().flux().block_last().unwrap(), None);
+    /// ```
     pub fn empty() -> Self {
         Self::of(Flux::empty())
     }
@@ -53,6 +58,12 @@ impl<T: Send + 'static> PublisherProbe<T> {
     }
 
     /// Gives a Mono of the first value, which fails with `NoElement` if there is none.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, test::PublisherProbe};
+    /// let probe = PublisherProbe::of(Flux::range(1, 3));
+    /// assert_eq!(probe.mono().block().unwrap(), 1);
+    /// ```
     pub fn mono(&self) -> Mono<T> {
         self.watch(
             self.source.clone().first().single().flux().boxed(),
@@ -76,30 +87,65 @@ impl<T: Send + 'static> PublisherProbe<T> {
     }
 
     /// Says how many times it has been subscribed to.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, test::PublisherProbe};
+    /// let probe = PublisherProbe::of(Flux::range(1, 3));
+    /// probe.flux().concat_with(probe.flux()).block_last().unwrap();
+    /// assert_eq!(probe.subscribe_count(), 2);
+    /// ```
     #[doc(alias = "subscribeCount")]
     pub fn subscribe_count(&self) -> usize {
         self.counts.subscribed.load(SeqCst)
     }
 
     /// Says whether it has been subscribed to.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, test::PublisherProbe};
+    /// let probe = PublisherProbe::of(Flux::range(1, 3));
+    /// assert_eq!(probe.flux().block_last().unwrap(), Some(3));
+    /// assert!(probe.was_subscribed());
+    /// ```
     #[doc(alias = "wasSubscribed")]
     pub fn was_subscribed(&self) -> bool {
         self.subscribe_count() > 0
     }
 
     /// Says whether it has been asked for a value.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, test::PublisherProbe};
+    /// let probe = PublisherProbe::of(Flux::range(1, 3));
+    /// assert_eq!(probe.flux().block_last().unwrap(), Some(3));
+    /// assert!(probe.was_requested());
+    /// ```
     #[doc(alias = "wasRequested")]
     pub fn was_requested(&self) -> bool {
         self.counts.requested.load(SeqCst) > 0
     }
 
     /// Says whether a reader has left before the ending.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, test::PublisherProbe};
+    /// let probe = PublisherProbe::of(Flux::range(1, 3));
+    /// assert_eq!(probe.flux().block_first().unwrap(), Some(1));
+    /// assert!(probe.was_cancelled());
+    /// ```
     #[doc(alias = "wasCancelled")]
     pub fn was_cancelled(&self) -> bool {
         self.counts.cancelled.load(SeqCst) > 0
     }
 
     /// Checks that it has been subscribed to.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, test::PublisherProbe};
+    /// let probe = PublisherProbe::of(Flux::range(1, 3));
+    /// assert_eq!(probe.flux().block_last().unwrap(), Some(3));
+    /// probe.assert_was_subscribed();
+    /// ```
     #[doc(alias = "assertWasSubscribed")]
     #[track_caller]
     pub fn assert_was_subscribed(&self) {
@@ -117,6 +163,13 @@ impl<T: Send + 'static> PublisherProbe<T> {
     }
 
     /// Checks that it has been asked for a value.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, test::PublisherProbe};
+    /// let probe = PublisherProbe::of(Flux::range(1, 3));
+    /// assert_eq!(probe.flux().block_last().unwrap(), Some(3));
+    /// probe.assert_was_requested();
+    /// ```
     #[doc(alias = "assertWasRequested")]
     #[track_caller]
     pub fn assert_was_requested(&self) {
@@ -127,6 +180,13 @@ impl<T: Send + 'static> PublisherProbe<T> {
     }
 
     /// Checks that it has not been asked for a value.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, test::PublisherProbe};
+    /// let probe = PublisherProbe::of(Flux::range(1, 3));
+    /// assert_eq!(probe.flux().take(0).block_last().unwrap(), None);
+    /// probe.assert_was_not_requested();
+    /// ```
     #[doc(alias = "assertWasNotRequested")]
     #[track_caller]
     pub fn assert_was_not_requested(&self) {
@@ -137,6 +197,13 @@ impl<T: Send + 'static> PublisherProbe<T> {
     }
 
     /// Checks that it has been cancelled.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, test::PublisherProbe};
+    /// let probe = PublisherProbe::of(Flux::range(1, 3));
+    /// assert_eq!(probe.flux().block_first().unwrap(), Some(1));
+    /// probe.assert_was_cancelled();
+    /// ```
     #[doc(alias = "assertWasCancelled")]
     #[track_caller]
     pub fn assert_was_cancelled(&self) {
@@ -144,6 +211,13 @@ impl<T: Send + 'static> PublisherProbe<T> {
     }
 
     /// Checks that it has not been cancelled.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, test::PublisherProbe};
+    /// let probe = PublisherProbe::of(Flux::range(1, 3));
+    /// assert_eq!(probe.flux().block_last().unwrap(), Some(3));
+    /// probe.assert_was_not_cancelled();
+    /// ```
     #[doc(alias = "assertWasNotCancelled")]
     #[track_caller]
     pub fn assert_was_not_cancelled(&self) {

@@ -2,14 +2,18 @@ use std::fmt;
 use std::ops::Deref;
 use std::sync::atomic::Ordering::SeqCst;
 
+use futures::StreamExt;
+
 use super::PublisherProbe;
 use crate::sinks::{self, Refusal, Sink};
+use crate::stage::Publisher;
 use crate::{BoxError, HotFlux};
 
 /// A source that a test drives by hand. It derefs to a [`PublisherProbe`], which has its `flux()` and
 /// `mono()`.
 ///
-/// It queues whatever its subscribers have not read. Its clones drive the same source.
+/// It queues whatever its subscribers have not read. Its clones drive the same source, and dropping
+/// them does not end it.
 ///
 /// ```
 /// # use tokio_flux::test::StepVerifier;
@@ -46,6 +50,13 @@ impl<T: Clone + Send + 'static> TestPublisher<T> {
     }
 
     fn new((sink, flux): (Sink<T>, HotFlux<T>)) -> Self {
+        // Each subscriber holds the sink, which would complete it by being dropped.
+        let flux = flux.compose(sink.clone(), |hot, sink, env| {
+            let stage = hot.subscribe(env);
+            stage
+                .with(|stream| stream.inspect(move |_| _ = &sink))
+                .erase()
+        });
         Self {
             sink,
             probe: PublisherProbe::of(flux),
@@ -67,6 +78,13 @@ impl<T: Clone + Send + 'static> TestPublisher<T> {
     }
 
     /// Emits `values`, and completes.
+    ///
+    /// ```
+    /// # use tokio_flux::test::{StepVerifier, TestPublisher};
+    /// let source = TestPublisher::<u8>::create_cold();
+    /// source.emit([1, 2]);
+    /// StepVerifier::create(source.flux()).expect_next_count(2).verify_complete();
+    /// ```
     #[track_caller]
     pub fn emit(&self, values: impl IntoIterator<Item = T>) {
         for value in values {
@@ -76,12 +94,26 @@ impl<T: Clone + Send + 'static> TestPublisher<T> {
     }
 
     /// Completes.
+    ///
+    /// ```
+    /// # use tokio_flux::test::{StepVerifier, TestPublisher};
+    /// let source = TestPublisher::<u8>::create_cold();
+    /// source.complete();
+    /// StepVerifier::create(source.flux()).verify_complete();
+    /// ```
     #[track_caller]
     pub fn complete(&self) {
         assert!(self.sink.try_emit_complete().is_ok(), "a second ending");
     }
 
     /// Fails with `error`.
+    ///
+    /// ```
+    /// # use tokio_flux::test::{StepVerifier, TestPublisher};
+    /// let source = TestPublisher::<u8>::create_cold();
+    /// source.error("lost");
+    /// StepVerifier::create(source.mono()).verify_error_message("lost");
+    /// ```
     #[track_caller]
     pub fn error(&self, error: impl Into<BoxError> + 'static) {
         assert!(self.sink.try_emit_error(error).is_ok(), "a second ending");
@@ -100,6 +132,10 @@ impl<T: Clone + Send + 'static> TestPublisher<T> {
     }
 
     /// Checks that it has no subscriber now.
+    ///
+    /// ```
+    /// tokio_flux::test::TestPublisher::<u8>::create().assert_no_subscribers();
+    /// ```
     #[doc(alias = "assertNoSubscribers")]
     #[track_caller]
     pub fn assert_no_subscribers(&self) -> &Self {
@@ -115,6 +151,14 @@ impl<T: Clone + Send + 'static> TestPublisher<T> {
     }
 
     /// Checks that no subscriber has left before the ending.
+    ///
+    /// ```
+    /// # use tokio_flux::test::{StepVerifier, TestPublisher};
+    /// let source = TestPublisher::<u8>::create_cold();
+    /// source.emit([1, 2]);
+    /// StepVerifier::create(source.flux().count()).expect_next(2).verify_complete();
+    /// source.assert_not_cancelled();
+    /// ```
     #[doc(alias = "assertNotCancelled")]
     #[track_caller]
     pub fn assert_not_cancelled(&self) -> &Self {
@@ -123,6 +167,14 @@ impl<T: Clone + Send + 'static> TestPublisher<T> {
     }
 
     /// Checks that it has been asked for at least `count` values in all.
+    ///
+    /// ```
+    /// # use tokio_flux::test::{StepVerifier, TestPublisher};
+    /// let source = TestPublisher::<u8>::create_cold();
+    /// source.emit([1, 2]);
+    /// StepVerifier::create(source.flux().take(2)).expect_next_count(2).verify_complete();
+    /// source.assert_min_requested(2);
+    /// ```
     #[doc(alias = "assertMinRequested")]
     #[track_caller]
     pub fn assert_min_requested(&self, count: usize) -> &Self {
@@ -135,6 +187,14 @@ impl<T: Clone + Send + 'static> TestPublisher<T> {
     }
 
     /// Checks that it has been asked for at most `count` values in all.
+    ///
+    /// ```
+    /// # use tokio_flux::test::{StepVerifier, TestPublisher};
+    /// let source = TestPublisher::<u8>::create_cold();
+    /// source.emit([1, 2]);
+    /// StepVerifier::create(source.flux().take(1)).expect_next(1).verify_complete();
+    /// source.assert_max_requested(1);
+    /// ```
     #[doc(alias = "assertMaxRequested")]
     #[track_caller]
     pub fn assert_max_requested(&self, count: usize) -> &Self {

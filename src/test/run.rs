@@ -8,10 +8,11 @@ use std::time::Duration;
 
 use futures::future::{Either, select};
 use futures::{FutureExt, StreamExt};
+use tokio::task::yield_now;
 use tokio::time::{Instant, sleep};
 
 use crate::error::catch;
-use crate::scheduler::{Site, timer};
+use crate::scheduler::{Site, is_clock_held, timer};
 use crate::{FluxOnce, Signal};
 
 /// How many signals are read ahead while the test waits.
@@ -79,7 +80,12 @@ pub(super) async fn run<T: Debug>(
         },
     ) in (1..).zip(steps)
     {
-        let problem = match select(Box::pin(reader.take_step(action)), &mut overdue).await {
+        let problem = match select(
+            Box::pin(reader.take_step(action, number == 1)),
+            &mut overdue,
+        )
+        .await
+        {
             Either::Left((Ok(()), _)) => continue,
             Either::Left((Err(problem), _)) => problem,
             Either::Right(_) => {
@@ -93,6 +99,18 @@ pub(super) async fn run<T: Debug>(
     Ok(start.elapsed())
 }
 
+/// In virtual time, a job that fell due just as a wait ended is part of that wait.
+async fn finish_due_jobs() {
+    yield_now().await;
+    while is_clock_held() {
+        yield_now().await;
+    }
+}
+
+fn left_of(time: Duration, start: Instant) -> Duration {
+    time.saturating_sub(start.elapsed())
+}
+
 struct Reader<T> {
     /// `None` once it has ended or been cancelled.
     stream: Option<Pin<Box<FluxOnce<T>>>>,
@@ -100,15 +118,16 @@ struct Reader<T> {
 }
 
 impl<T: Debug> Reader<T> {
-    async fn take_step(&mut self, action: Action<T>) -> Result<(), String> {
+    async fn take_step(&mut self, action: Action<T>, is_first: bool) -> Result<(), String> {
+        let start = Instant::now();
         // The pipeline is subscribed to, and waiting, before the test does anything to it.
-        if !matches!(
-            action,
-            Action::Expect(_) | Action::Pause(_) | Action::Cancel
-        ) && self.unread.is_empty()
-        {
-            self.read().now_or_never();
+        if is_first || matches!(action, Action::Run(_)) {
+            self.catch_up().await;
         }
+        let takes_time = matches!(
+            action,
+            Action::Await(_) | Action::Pause(_) | Action::Silence(_)
+        );
         match action {
             Action::Expect(mut check) => loop {
                 if self.unread.is_empty() && !self.read().await {
@@ -128,11 +147,10 @@ impl<T: Debug> Reader<T> {
                 }
             },
             Action::Run(task) => catch(task).map_err(|panic| panic.to_string())?,
-            Action::Await(time) => self.read_for(time).await,
-            Action::Pause(time) => sleep(time).await,
+            Action::Await(time) => self.read_for(left_of(time, start)).await,
+            Action::Pause(time) => sleep(left_of(time, start)).await,
             Action::Silence(time) => {
-                let start = Instant::now();
-                let mut timer = Box::pin(sleep(time));
+                let mut timer = Box::pin(sleep(left_of(time, start)));
                 if self.unread.is_empty() && self.stream.is_some() {
                     select(&mut timer, Box::pin(self.read())).await;
                 }
@@ -146,9 +164,23 @@ impl<T: Debug> Reader<T> {
                     None => timer.await,
                 }
             }
-            Action::Cancel => self.stream = None,
+            Action::Cancel => {
+                self.stream = None;
+                yield_now().await;
+            }
+        }
+        if takes_time {
+            finish_due_jobs().await;
         }
         Ok(())
+    }
+
+    /// Asks for a signal, unless one is unread, and gives the pipeline's tasks a turn.
+    async fn catch_up(&mut self) {
+        if self.unread.is_empty() {
+            self.read().now_or_never();
+        }
+        yield_now().await;
     }
 
     async fn read_for(&mut self, time: Duration) {

@@ -225,7 +225,7 @@ impl<T: Debug + Send + 'static> StepVerifier<T> {
         })
     }
 
-    /// Subscribes, which any other step but a pause or a cancel would do too.
+    /// Subscribes, which any other first step would do too.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -370,9 +370,11 @@ impl<T: Debug + Send + 'static> StepVerifier<T> {
     #[doc(alias = "expectError")]
     #[track_caller]
     pub fn expect_error(self, kind: ErrorKind) -> Verification<T> {
-        self.expect_failure("expect_error", format!("a {kind:?} error"), move |error| {
-            error.kind() == kind
-        })
+        self.expect_failure(
+            "expect_error",
+            format!("an error of kind {kind:?}"),
+            move |error| error.kind() == kind,
+        )
     }
 
     /// Expects an error with this `message`.

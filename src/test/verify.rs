@@ -86,7 +86,8 @@ impl<T: Debug + Send + 'static> Verification<T> {
     ///
     /// # Panics
     ///
-    /// As `verify` does. A script in virtual time also needs that clock to be paused.
+    /// As `verify` does. A script in virtual time also needs that clock to be paused. An `async fn`
+    /// cannot panic at its caller's line, so only the message has the line of the step.
     ///
     /// ```
     /// # use tokio_flux::sinks;
