@@ -1,0 +1,186 @@
+//! Pushing values in.
+
+use std::pin::pin;
+use std::thread;
+
+use futures::{FutureExt, SinkExt, StreamExt};
+use tokio::time::timeout;
+use tokio_flux::sinks::{self, Refusal, Sink};
+use tokio_flux::test::StepVerifier;
+use tokio_flux::{ErrorKind, Flux, FluxOnce, HotFlux, Lag};
+
+use crate::joined;
+use crate::support::*;
+
+/// Each kind of sink that keeps values for a subscriber who has yet to come.
+fn each_sink<T: Clone + Send + 'static>(capacity: usize) -> [(Sink<T>, FluxOnce<T>); 3] {
+    let (sink, flux) = sinks::unicast(capacity);
+    let boxed = |(sink, flux): (_, HotFlux<T>)| (sink, flux.boxed_once());
+    [
+        (sink, flux.boxed_once()),
+        boxed(sinks::multicast_buffered(capacity)),
+        boxed(sinks::replay()),
+    ]
+}
+
+#[test]
+fn eight_threads_push_ten_thousand_each_and_all_arrive_in_order() {
+    run(async || {
+        let (sink, events) = sinks::multicast(64);
+        let multicast = (sink, Flux::from_try_stream(joined(events)).boxed_once());
+        for (sink, flux) in each_sink(64).into_iter().chain([multicast]) {
+            for (thread, sink) in vec![sink; 8].into_iter().enumerate() {
+                thread::spawn(move || {
+                    (0..10_000).try_for_each(|n| sink.blocking_send((thread, n)))
+                });
+            }
+            let mut next = [0; 8];
+            for (thread, n) in values(flux).await {
+                assert_eq!(n, next[thread]);
+                next[thread] += 1;
+            }
+            assert_eq!(next, [10_000; 8]);
+        }
+    });
+}
+
+#[test]
+fn a_stream_is_forwarded_at_any_capacity() {
+    run(async || {
+        let (sink, rendezvous) = sinks::unicast(0);
+        let sizes = [1, 2, usize::MAX].into_iter().flat_map(each_sink);
+        for (sink, flux) in sizes.chain([(sink, rendezvous.boxed_once())]) {
+            let forwarding = tokio::spawn(Flux::range(0, 500).forward(sink));
+            assert_eq!(values(flux).await, upto(500));
+            forwarding.await.unwrap().unwrap();
+        }
+        let (sink, events) = sinks::multicast::<i32>(0);
+        assert!(sink.send(1).await.is_err());
+        assert_eq!(kind(events.count().await), ErrorKind::Invalid);
+    });
+}
+
+#[test]
+fn a_refused_value_comes_back_with_the_reason() {
+    run(async || {
+        let refusal = |sink: &Sink<i32>| {
+            let refused = sink.try_emit_next(7).unwrap_err();
+            assert_eq!(refused.value, 7);
+            refused.reason
+        };
+        let (mut sink, jobs) = sinks::unicast(1);
+        sink.try_emit_next(1).unwrap();
+        assert_eq!(refusal(&sink), Refusal::Full);
+        let on_worker = sink.blocking_send(7).unwrap_err();
+        assert_eq!(on_worker.reason, Refusal::CannotBlock);
+        drop(jobs);
+        assert_eq!(refusal(&sink), Refusal::Cancelled);
+        let through_trait = SinkExt::send(&mut sink, 7).await;
+        assert_eq!(kind(through_trait), ErrorKind::Cancelled);
+
+        let (sink, _events) = sinks::multicast(1);
+        assert_eq!(refusal(&sink), Refusal::NoSubscriber);
+        sink.try_emit_complete().unwrap();
+        assert_eq!(refusal(&sink), Refusal::Terminated);
+    });
+}
+
+#[test]
+fn queued_values_come_before_an_error_or_a_producers_panic() {
+    for (sink, flux) in each_sink(4) {
+        sink.try_emit_next(1).unwrap();
+        sink.try_emit_error("lost").unwrap();
+        let script = StepVerifier::create(flux).expect_next(1);
+        script.verify_error_message("lost");
+    }
+    for (sink, flux) in each_sink(4) {
+        let crash = move || panic!("after {:?}", sink.try_emit_next(1));
+        assert!(thread::spawn(crash).join().is_err());
+        let script = StepVerifier::create(flux).expect_next(1);
+        script.verify_error(ErrorKind::Disposed);
+    }
+}
+
+#[test]
+fn a_waiting_sender_goes_on_when_nobody_can_read_any_more() {
+    run(async || {
+        for (sink, flux) in each_sink(1).into_iter().take(2) {
+            sink.try_emit_next(1).unwrap();
+            let mut send = pin!(sink.send(2));
+            assert!(send.as_mut().now_or_never().is_none());
+            drop(flux);
+            assert!(send.now_or_never().is_some());
+        }
+    });
+}
+
+#[test]
+fn each_value_that_is_read_lets_a_waiting_sender_in() {
+    run_paused(async || {
+        for (sink, mut flux) in each_sink(4).map(|(sink, flux)| (sink, flux.into_stream())) {
+            (0..4).try_for_each(|n| sink.try_emit_next(n)).unwrap();
+            for n in 4..20 {
+                let send = timeout(HOUR, sink.send(n));
+                let (sent, _) = futures::join!(send, flux.next());
+                sent.expect("there is room").unwrap();
+            }
+        }
+    });
+}
+
+#[test]
+fn a_stalled_subscriber_skips_or_fails_and_the_rest_go_on() {
+    run(async || {
+        let (sink, events) = sinks::multicast(4);
+        let [skips, fails, paces] =
+            [Lag::Skip, Lag::Fail, Lag::Pace].map(|lag| joined(events.clone().on_lag(lag)));
+        tokio::spawn(Flux::range(0, 100).forward(sink));
+        assert_eq!(values(paces).await, upto(100));
+        assert_eq!(values(skips).await, [96, 97, 98, 99]);
+        assert_eq!(signals(fails).await, (vec![], Some(ErrorKind::Overflow)));
+    });
+}
+
+#[test]
+fn a_pacing_subscriber_holds_the_producer_until_it_leaves() {
+    run(async || {
+        let (sink, events) = sinks::multicast(1);
+        let (stalled, skips) = (joined(events.clone()), joined(events.on_lag(Lag::Skip)));
+        sink.send(1).await.unwrap();
+        let mut send = pin!(sink.send(2));
+        assert!(send.as_mut().now_or_never().is_none());
+        drop(stalled);
+        send.await.unwrap();
+        sink.try_emit_complete().unwrap();
+        assert_eq!(values(skips).await, [2]);
+    });
+}
+
+#[test]
+fn replay_keeps_the_latest_by_count_and_by_age() {
+    run_paused(async || {
+        for (count, expected) in [(0, vec![]), (1, vec![3]), (usize::MAX, vec![2, 3])] {
+            let (sink, recent) = sinks::replay_last_for(count, ms(25));
+            for n in 0..4 {
+                sink.send(n).await.unwrap();
+                tokio::time::sleep(ms(10)).await;
+            }
+            drop(sink);
+            assert_eq!(values(recent).await, expected);
+        }
+    });
+}
+
+#[test]
+fn one_outcome_wins_and_none_is_disposed() {
+    let (sink, winner) = sinks::one();
+    let racers = vec![sink; 8].into_iter().enumerate();
+    let racers = racers.map(|(n, sink)| thread::spawn(move || sink.try_emit_value(n).map(|()| n)));
+    let outcomes = Vec::from_iter(racers).into_iter();
+    let won = Vec::from_iter(outcomes.flat_map(|racer| racer.join().unwrap()));
+    assert_eq!(won, [winner.block().unwrap()]);
+
+    let (sink, abandoned) = sinks::one::<u8>();
+    let script = StepVerifier::create(abandoned).then(|| drop(sink));
+    script.verify_error(ErrorKind::Disposed);
+}
