@@ -92,6 +92,8 @@ impl<T: Send + 'static> Input<T> {
             Fill::Yielded | Fill::Waiting if !self.rest.is_remote() => {
                 let rest = mem::replace(&mut self.rest, Closed::ended(None));
                 self.rest = rest.keep_moving(self.count, home);
+                // The new receiver has no waker until it has been polled.
+                return self.read_ahead(cx);
             }
             Fill::Yielded => return Poll::Pending,
             Fill::Full | Fill::Waiting => {}

@@ -50,8 +50,23 @@ pub(crate) fn zip_with<P: Publisher, S: Source>(
         stream::poll_fn(move |cx| {
             ready!(left.input.read_ahead(cx));
             ready!(right.input.read_ahead(cx));
-            if !left.advance(cx)? || !right.advance(cx)? {
+            // A side that has run out ends it, whatever has become of the other since the last pair.
+            let left_goes_on = left.advance(cx);
+            if matches!(left_goes_on, Ok(false)) {
                 return Poll::Ready(None);
+            }
+            match (left_goes_on, right.advance(cx)) {
+                (Err(late), Ok(false)) => {
+                    crate::hooks::error_dropped(late);
+                    return Poll::Ready(None);
+                }
+                (Err(first), Err(second)) => {
+                    crate::hooks::error_dropped(second);
+                    return Poll::Ready(Some(Err(first)));
+                }
+                (Err(error), _) | (_, Err(error)) => return Poll::Ready(Some(Err(error))),
+                (_, Ok(false)) => return Poll::Ready(None),
+                _ => {}
             }
             if left.value.is_none() || right.value.is_none() {
                 return wait([left.input.take_error().or_else(|| right.input.take_error())]);

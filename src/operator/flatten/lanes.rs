@@ -39,7 +39,11 @@ enum Then<T> {
     Complete {
         _slot: Option<Slot>,
     },
-    Fail(Undelivered),
+    /// It keeps its slot, so that no later inner takes its place or overtakes its values.
+    Fail {
+        error: Undelivered,
+        _slot: Option<Slot>,
+    },
 }
 
 /// Lanes that are being polled.
@@ -82,7 +86,10 @@ impl<T> Future for Pull<T> {
         let number = lane.number;
         lane.credit -= 1;
         let (value, then, rest) = match next.transpose() {
-            Err(error) => (None, Then::Fail(Undelivered::new(Some(error))), None),
+            Err(error) => {
+                let (error, _slot) = (Undelivered::new(Some(error)), lane.inner.slot);
+                (None, Then::Fail { error, _slot }, None)
+            }
             Ok(value) if value.is_none() || lane.inner.count == Count::One => (
                 value,
                 Then::Complete {
@@ -159,7 +166,7 @@ impl<T: Send + 'static> Lanes<T> {
                 self.window.pop_front();
                 self.finished += 1;
             }
-            Then::Fail(mut error) => return Poll::Ready(error.take().map(Err)),
+            Then::Fail { mut error, .. } => return Poll::Ready(error.take().map(Err)),
         }
         Poll::Ready(event.value.map(Ok))
     }
@@ -173,7 +180,7 @@ impl<T: Send + 'static> Lanes<T> {
                 return Poll::Pending;
             };
             match (self.mode, &event.then) {
-                (Mode::Interleaved(_), _) | (Mode::Sequential(_), Then::Fail(_)) => {
+                (Mode::Interleaved(_), _) | (Mode::Sequential(_), Then::Fail { .. }) => {
                     return Poll::Ready(Ok(event));
                 }
                 _ => self.window[(event.lane - self.finished) as usize].push_back(event),

@@ -178,6 +178,8 @@ impl<I: Source> Starter<I> {
                 };
                 self.set_aside(inner, why)
             }
+            // Even an empty inner keeps its slot until those before it are out.
+            None if self.is_behind() => self.set_aside(inner, Fill::Ended(None)),
             value => {
                 self.put_back(inner, goes_on);
                 Poll::Ready(value.map(|value| Ok(Launched::Value(value))))

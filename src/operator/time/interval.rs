@@ -1,7 +1,10 @@
+use std::future::poll_fn;
+use std::pin::pin;
 use std::task::{Poll, ready};
 use std::time::Duration;
 
 use futures::stream;
+use tokio::task::unconstrained;
 
 use crate::scheduler::timer;
 use crate::stage::{Closed, Count, Env, Place, Publisher, Stage};
@@ -30,7 +33,9 @@ impl Publisher for Interval {
         let stream = stream::poll_fn(move |cx| {
             let ticks = ticks.as_mut().map_err(|error| error.clone())?;
             if !std::mem::take(&mut is_due) {
-                ready!(timer::poll(|| ticks.poll_tick(cx)))?;
+                // A neighbour that uses up Tokio's budget at every poll must not hide the ticks.
+                let tick = pin!(unconstrained(poll_fn(|cx| ticks.poll_tick(cx))));
+                ready!(timer::poll(|| tick.poll(cx)))?;
             }
             Poll::Ready(numbers.next().map(Ok))
         });

@@ -25,7 +25,7 @@ where
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let stage = self.upstream.subscribe(env.before_closure());
+        let stage = self.upstream.subscribe(env.before_closure().read_by(None));
         stage.with_closure(|upstream| Awaiting {
             upstream,
             call: self.call,
