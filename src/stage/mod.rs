@@ -69,7 +69,9 @@ pub trait Publisher: Send + Sized + 'static {
 /// An `Option` of one is a source too, and `None` is empty.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a `Flux` or a `Mono`",
-    note = "wrap it with `Mono::just`, `Mono::from_future`, `Flux::from_iter` or `Flux::from_stream`"
+    note = "for a future, add `into_mono()`, or `try_into_mono()` if it gives a `Result`",
+    note = "for a stream, add `into_flux()` or `try_into_flux()`; all are in `tokio_flux::prelude`",
+    note = "for plain values, use `Mono::just` or `Flux::from_iter`"
 )]
 pub trait Source: Send + Sized + 'static {
     /// The values that it emits.
