@@ -74,10 +74,13 @@ use crate::{Error, Mono};
 #[must_use = "a Flux does nothing until it is polled or subscribed to"]
 pub struct Flux<T, P = Boxed<T>> {
     pipeline: Pipeline<T, P>,
-    /// Keeps a half-read Flux from being moved into an operator.
     #[pin]
-    _pinned: PhantomPinned,
+    _pinned: NeedsPinning,
 }
+
+/// Keeps a half-read Flux from being moved into an operator. The compiler quotes the next line to
+/// whoever needs `Unpin`.
+struct NeedsPinning(PhantomPinned); // Call `into_stream()` first, or use `pin!`.
 
 /// A boxed [`Flux`] that can run only once. See [`Flux::boxed_once`].
 pub type FluxOnce<T> = Flux<T, BoxedOnce<T>>;
@@ -85,7 +88,7 @@ pub type FluxOnce<T> = Flux<T, BoxedOnce<T>>;
 impl<T, P> Flux<T, P> {
     #[inline]
     pub(crate) fn from_pipeline(pipeline: Pipeline<T, P>) -> Self {
-        let _pinned = PhantomPinned;
+        let _pinned = NeedsPinning(PhantomPinned);
         Self { pipeline, _pinned }
     }
 }
