@@ -10,6 +10,26 @@ use std::{fmt, io, iter};
 /// Any error, boxed. A fallible closure may return whatever converts into this.
 pub type BoxError = Box<dyn StdError + Send + Sync>;
 
+/// `Ok(value)`, for a closure or an `async` block whose error type the compiler cannot infer.
+///
+/// `?` then takes any error. If those are `anyhow::Error`s, use `anyhow::Ok`: in a [`BoxError`] they
+/// hide their cause from [`Error::downcast_ref`].
+///
+/// ```
+/// use tokio_flux::{Mono, ok};
+///
+/// let lines = Mono::blocking(|| {
+///     let text = String::from_utf8(std::fs::read("Cargo.toml")?)?;
+///     ok(text.lines().count())
+/// });
+/// assert!(lines.block()? > 0);
+/// # Ok::<_, tokio_flux::Error>(())
+/// ```
+#[inline]
+pub fn ok<T>(value: T) -> Result<T, BoxError> {
+    Ok(value)
+}
+
 /// Why a pipeline or a task failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
