@@ -51,6 +51,7 @@
 mod confined;
 mod context;
 mod error;
+mod ext;
 mod flux;
 pub mod hooks;
 pub mod metrics;
@@ -59,6 +60,7 @@ mod mono;
 pub mod net;
 mod operator;
 mod parallel;
+pub mod prelude;
 mod scheduler;
 pub mod schedulers;
 pub mod sinks;
@@ -66,12 +68,15 @@ mod stage;
 mod sync;
 #[cfg(feature = "test-util")]
 pub mod test;
+#[cfg(feature = "tower")]
+pub mod tower;
 
 pub use tokio_util::sync::CancellationToken;
 
 pub use crate::confined::Confined;
 pub use crate::context::Context;
-pub use crate::error::{BoxError, Error, ErrorKind};
+pub use crate::error::{BoxError, Error, ErrorKind, ok};
+pub use crate::ext::{IntoFlux, IntoMono};
 pub use crate::flux::{ConnectableFlux, Flux, FluxOnce, HotFlux};
 pub use crate::mono::{HotMono, Mono, MonoOnce};
 pub use crate::operator::backpressure::Overflow;

@@ -2,8 +2,9 @@ use std::iter;
 use std::marker::PhantomData;
 use std::panic::Location;
 
-use futures::Stream;
+use futures::{Stream, stream};
 use num_traits::{PrimInt, WrappingAdd};
+use tokio::sync::mpsc::Receiver;
 
 use super::Flux;
 use crate::operator::call::{Fallible, Identity, Thunk};
@@ -196,6 +197,27 @@ impl<T: Send + 'static> Flux<T> {
         Flux::from_stream(stream).step(Apply::fallible(Identity))
     }
 
+    /// Emits what a Tokio channel receives, and completes when it is closed and empty.
+    ///
+    /// A drop closes the channel. For Tokio's other channels, give the wrappers of `tokio-stream` to
+    /// [`from_stream`](Self::from_stream).
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// # #[tokio::main(flavor = "current_thread")]
+    /// # async fn main() -> Result<(), tokio_flux::BoxError> {
+    /// let (sender, receiver) = tokio::sync::mpsc::channel(8);
+    /// tokio::spawn(async move { sender.send(7).await });
+    /// assert_eq!(Flux::from_receiver(receiver).collect_list().await?, [7]);
+    /// # Ok(()) }
+    /// ```
+    #[doc(alias("mpsc", "ReceiverStream"))]
+    pub fn from_receiver(receiver: Receiver<T>) -> Flux<T, Composed<Receiver<T>, (), T>> {
+        Flux::new(Composed::new(receiver, (), |mut receiver, (), env| {
+            Flux::from_stream(stream::poll_fn(move |cx| receiver.poll_recv(cx))).stage(env)
+        }))
+    }
+
     /// Emits what a blocking closure sends: for cursors that borrow, or are not `Send`.
     ///
     /// The closure is a stage of its own, on `bounded_elastic` unless a
@@ -207,7 +229,7 @@ impl<T: Send + 'static> Flux<T> {
     /// `Invalid` on `immediate`, and on a current-thread runtime that is not `single`'s.
     ///
     /// ```
-    /// # use tokio_flux::{BoxError, Flux};
+    /// # use tokio_flux::{Flux, ok};
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let words = Flux::blocking(|out| {
@@ -215,7 +237,7 @@ impl<T: Send + 'static> Flux<T> {
     ///     for word in text.split(' ') {
     ///         out.send(word.len())?;
     ///     }
-    ///     Ok::<_, BoxError>(())
+    ///     ok(())
     /// });
     /// assert_eq!(words.collect_list().await?, [8, 5, 7]);
     /// # Ok(()) }
@@ -224,7 +246,7 @@ impl<T: Send + 'static> Flux<T> {
     pub fn blocking<F, E>(produce: F) -> Flux<T, BlockingProducer<F, T>>
     where
         F: FnOnce(&mut Emitter<'_, T>) -> Result<(), E> + Send + 'static,
-        E: Into<BoxError> + 'static,
+        E: Into<BoxError> + 'static, // No type for `E`? Write `tokio_flux::ok(())`.
     {
         let (site, item) = (Location::caller(), PhantomData);
         Flux::new(BlockingProducer {

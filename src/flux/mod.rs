@@ -10,6 +10,7 @@ mod context;
 mod create;
 mod filter;
 mod flatten;
+mod io;
 pub(crate) mod merge;
 mod peek;
 mod pick;

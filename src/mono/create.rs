@@ -14,6 +14,7 @@ use crate::{BoxError, Error, Flux, MonoSink, Overflow};
 type Awaited<A, C> = Unwrapped<MapAsync<Just<A>, C>>;
 
 /// # Sources
+// The compiler quotes the line of a bound that it cannot infer, so some here end with a hint.
 impl<T: Send + 'static> Mono<T> {
     /// Gives `value`.
     ///
@@ -79,6 +80,8 @@ impl<T: Send + 'static> Mono<T> {
 
     /// Awaits `future`. It can run only once; to retry, use [`from_async`](Self::from_async).
     ///
+    /// For a future that cannot fail, use [`into_mono`](crate::IntoMono::into_mono).
+    ///
     /// ```
     /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -90,7 +93,7 @@ impl<T: Send + 'static> Mono<T> {
     pub fn from_future<Fut, E>(future: Fut) -> Mono<T, Awaited<Fut, Identity>>
     where
         Fut: Future<Output = Result<T, E>> + Send + 'static,
-        E: Into<BoxError> + Send + 'static,
+        E: Into<BoxError> + Send + 'static, // No type for `E`? Write `tokio_flux::ok(value)`.
     {
         let (upstream, call) = (Just::new(future), Identity);
         Mono::new(MapAsync { upstream, call }).step(Apply::fallible(Identity))
@@ -110,7 +113,7 @@ impl<T: Send + 'static> Mono<T> {
     where
         F: FnOnce() -> Fut + Send + 'static,
         Fut: Future<Output = Result<T, E>> + Send + 'static,
-        E: Into<BoxError> + Send + 'static,
+        E: Into<BoxError> + Send + 'static, // No type for `E`? Write `tokio_flux::ok(value)`.
     {
         let (upstream, call) = (Just::new(()), Thunk::new(make));
         Mono::new(MapAsync { upstream, call }).step(Apply::fallible(Identity))
@@ -131,7 +134,7 @@ impl<T: Send + 'static> Mono<T> {
     pub fn from_callable<F, E>(f: F) -> Mono<T, Callable<Fallible<Thunk<F>>>>
     where
         F: FnOnce() -> Result<T, E> + Send + 'static,
-        E: Into<BoxError> + 'static,
+        E: Into<BoxError> + 'static, // No type for `E`? Write `tokio_flux::ok(value)`.
     {
         Mono::new(Callable::new(Fallible(Thunk::new(f)), ()))
     }
@@ -158,6 +161,7 @@ impl<T: Send + 'static> Mono<T> {
     /// Runs `f` on `bounded_elastic`, or on the scheduler of a [`subscribe_on`](Self::subscribe_on).
     ///
     /// If the Mono is dropped while `f` is queued, `f` never starts. Once started, it runs to its end.
+    /// If `f` uses `?` or cannot fail, end it with [`ok`](crate::ok).
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -173,7 +177,7 @@ impl<T: Send + 'static> Mono<T> {
     pub fn blocking<F, E>(f: F) -> Mono<T, Blocking<Fallible<Thunk<F>>>>
     where
         F: FnOnce() -> Result<T, E> + Send + 'static,
-        E: Into<BoxError> + 'static,
+        E: Into<BoxError> + 'static, // No type for `E`? Write `tokio_flux::ok(value)`.
     {
         Mono::new(Blocking(Fallible(Thunk::new(f)), Location::caller()))
     }
@@ -196,7 +200,7 @@ impl<T: Send + 'static> Mono<T> {
     pub fn from_cancellable<F, E>(f: F) -> Mono<T, Cancellable<Fallible<Once<F>>>>
     where
         F: FnOnce(CancellationToken) -> Result<T, E> + Send + 'static,
-        E: Into<BoxError> + 'static,
+        E: Into<BoxError> + 'static, // No type for `E`? Write `tokio_flux::ok(value)`.
     {
         Mono::new(Cancellable(Fallible(Once::new(f)), Location::caller()))
     }

@@ -100,7 +100,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     }
 
     #[inline]
-    fn lift<Q: Publisher>(self, wrap: impl FnOnce(P) -> Q) -> Mono<Q::Item, Q> {
+    pub(crate) fn lift<Q: Publisher>(self, wrap: impl FnOnce(P) -> Q) -> Mono<Q::Item, Q> {
         self.try_lift(|upstream| Ok(wrap(upstream)))
     }
 

@@ -1,12 +1,14 @@
-//! Reading a pipeline without `.await`: through callbacks, or by blocking.
+//! Reading a pipeline without `.await`: through callbacks, into a sink, or by blocking.
 
 mod block;
 mod deliver;
+mod forward;
 mod spawn;
 mod subscriber;
 
 pub use block::Iter;
 pub(crate) use block::block;
+pub(crate) use forward::{Verbatim, forward};
 pub(crate) use spawn::{Spawned, spawn};
 pub(crate) use subscriber::subscribe;
 pub use subscriber::{Subscriber, Subscription};

@@ -1,0 +1,6 @@
+use futures::StreamExt;
+use tokio_flux::prelude::*;
+
+fn main() {
+    let _ = Flux::range(1, 3).next();
+}

@@ -1,0 +1,5 @@
+use tokio_flux::prelude::*;
+
+fn main() {
+    let _ = Mono::from_future(async { ok(7) }).retry(3);
+}

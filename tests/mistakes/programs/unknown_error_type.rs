@@ -1,0 +1,5 @@
+use tokio_flux::prelude::*;
+
+fn main() {
+    let _ = Mono::blocking(|| Ok(std::fs::read("Cargo.toml")?.len()));
+}
