@@ -44,10 +44,12 @@ async fn delays_and_now_follow_the_clock_of_a_borrowed_runtime() {
 
 /// A paused runtime jumps an hour ahead while it holds a scheduler with threads of its own.
 #[tokio::test(start_paused = true)]
-async fn now_ignores_the_callers_paused_clock() {
+async fn now_follows_the_callers_paused_clock() {
     let pool = schedulers::new_single("pool").build().unwrap();
     sleep(HOUR).await;
-    assert!(pool.now() + HOUR / 2 < Instant::now());
+    assert_eq!(pool.now(), Instant::now());
+    let elsewhere = std::thread::spawn(move || pool.now()).join().unwrap();
+    assert!(elsewhere + HOUR / 2 < Instant::now());
 }
 
 /// A hundred tasks wait on a one-thread pool, for an hour or for the longest time there is.
