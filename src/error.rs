@@ -121,6 +121,11 @@ impl Error {
         Self::with(kind, Cause::Message(message.to_string(), Some(source)))
     }
 
+    /// Whether one is a clone of the other.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
         Self::of(ErrorKind::Invalid, message)
     }

@@ -4,18 +4,18 @@
 //!
 //! One lock guards it, and is never held while a value is dropped or a waker is called. The reader
 //! leaves its waker under the lock only if there is no value and no ending, and whoever adds either
-//! takes the waker. A writer that finds no room begins to listen, and then sets `crowded` under the
-//! lock; the reader clears it there and notifies. So no wake-up is lost on either side.
+//! takes the waker.
 //!
 //! From a large queue the reader takes all the values at once, to lock less. Those in its hand still
-//! count against the capacity. It then wakes only the writer that has waited longest, and leaves
-//! `crowded` set, so that it wakes the rest as soon as it finds few values or none.
+//! count against the capacity, so it writes their number to `in_hand` whenever it takes a value. A
+//! writer that finds no room begins to listen, and then sets `CROWDED` in that same word. Either it
+//! sees the new number, or the reader sees the bit and notifies. So no wake-up is lost on either side.
 
 use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::task::{Context, Poll, Waker, ready};
 
 use crossbeam_utils::CachePadded;
@@ -31,6 +31,8 @@ use crate::{Error, ErrorKind};
 
 /// A smaller queue gives room back value by value.
 const SMALLEST_TO_LEND: usize = 64;
+/// Set in `in_hand` while a writer is waiting for room.
+const CROWDED: usize = 1 << (usize::BITS - 1);
 
 struct Shared<T> {
     state: Mutex<State<T>>,
@@ -51,8 +53,6 @@ struct State<T> {
     reader: Option<Waker>,
     reader_gone: bool,
     writer_gone: bool,
-    /// A writer is waiting for room.
-    crowded: bool,
 }
 
 pub(crate) fn bounded<T>(capacity: usize) -> (Writer<T>, Reader<T>) {
@@ -73,7 +73,6 @@ fn new<T>(capacity: usize, lends: bool) -> (Writer<T>, Reader<T>) {
             reader: None,
             reader_gone: false,
             writer_gone: false,
-            crowded: false,
         }),
         in_hand: CachePadded::default(),
         changed: Notify::new(),
@@ -97,9 +96,15 @@ impl<T> Shared<T> {
     #[inline]
     fn has_room(&self, state: &mut State<T>) -> bool {
         if state.values.len() + state.lent >= self.capacity {
-            state.lent = self.in_hand.load(Relaxed);
+            state.lent = self.in_hand.load(Relaxed) & !CROWDED;
         }
         state.values.len() + state.lent < self.capacity || state.reader.is_some()
+    }
+
+    /// Says whether a writer is waiting for room.
+    #[inline]
+    fn set_in_hand(&self, count: usize) -> bool {
+        self.in_hand.swap(count, AcqRel) & CROWDED != 0
     }
 }
 
@@ -162,9 +167,8 @@ impl<T> Writer<T> {
     /// Waits until an offer may not be `Full`.
     pub(crate) async fn room(&self) {
         self.until(|state| {
-            let is_full = !state.is_closed() && !self.0.has_room(state);
-            state.crowded |= is_full;
-            !is_full
+            self.0.in_hand.fetch_or(CROWDED, AcqRel);
+            state.is_closed() || self.0.has_room(state)
         })
         .await;
     }
@@ -244,7 +248,9 @@ impl<T> Reader<T> {
     #[inline]
     pub(crate) fn take_from_hand(&mut self) -> Option<T> {
         let value = self.hand.pop_front()?;
-        self.shared.in_hand.store(self.hand.len(), Relaxed);
+        if self.shared.set_in_hand(self.hand.len()) {
+            self.shared.changed.notify_waiters();
+        }
         Some(value)
     }
 
@@ -270,15 +276,10 @@ impl<T> Reader<T> {
         if shared.lends {
             mem::swap(&mut state.values, &mut self.hand);
             state.lent = self.hand.len();
-            shared.in_hand.store(state.lent, Relaxed);
         }
-        // A writer that has filled the queue can do so again, and others would only get in its way.
-        let wakes_one = state.crowded && state.lent >= (shared.capacity / 2).max(1);
-        let wakes_all = !wakes_one && mem::take(&mut state.crowded);
+        let is_crowded = shared.set_in_hand(state.lent);
         drop((state, stale));
-        if wakes_one {
-            shared.changed.notify_one();
-        } else if wakes_all {
+        if is_crowded {
             shared.changed.notify_waiters();
         }
         if next.is_pending() {

@@ -1,10 +1,11 @@
 //! Bringing the rails back together.
 
 use std::cmp::Ordering;
+use std::future::ready;
 use std::sync::Arc;
 use std::task::Poll;
 
-use futures::stream;
+use futures::{StreamExt, stream};
 
 use super::gather::gather;
 use super::split::{Dealing, Split};
@@ -38,7 +39,7 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
     /// ```
     pub fn sequential(self) -> Joined<T, P, T> {
         self.join((), |upstream, (rails, ()), env| {
-            merged(upstream, rails, Dealing::Merged, env, gather)
+            merged(upstream, rails, Dealing::Freely, env, gather)
         })
     }
 
@@ -86,7 +87,7 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
             rail.sort_by(move |a, b| compare(a, b))
         });
         sorted.join(compare, |upstream, (rails, compare), env| {
-            merged(upstream, rails, Dealing::Merged, env, |rails, env| {
+            merged(upstream, rails, Dealing::Freely, env, |rails, env| {
                 least_of(rails, env, move |a, b| compare(a, b))
             })
         })
@@ -183,7 +184,7 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
     /// ```
     pub fn groups(self) -> Joined<Group<T>, P, T> {
         self.join((), |upstream, (rails, ()), env| {
-            let split = split(upstream, rails.count, Dealing::Apart, env);
+            let split = split(upstream, rails.count, Dealing::Freely, env);
             let groups = (0..rails.count).map(move |index| Ok((index, rails.make(&split, index))));
             Stage::guard(stream::iter(groups), Place::Unplaced, Count::Many, env)
         })
@@ -236,7 +237,10 @@ fn merged<P: Publisher, T: Send + 'static>(
         Closing(split(upstream, rails.count, dealing, env)),
         env.keep_for_inners(),
     );
-    let make = |index| rails.make(&closing.0, index);
+    let make = |index| {
+        let rail = rails.make(&closing.0, index);
+        rail.compose(Arc::clone(&closing.0), hold_back).boxed_once()
+    };
     let start = || merge((0..rails.count).map(make).collect(), rail_env.get());
     let mut merged = catch(start).unwrap_or_else(Closed::failed);
     let joined = stream::poll_fn(move |cx| match merged.poll(cx) {
@@ -244,6 +248,19 @@ fn merged<P: Publisher, T: Send + 'static>(
         next => next,
     });
     Stage::guard(joined, Place::Unplaced, Count::Many, env)
+}
+
+/// Makes upstream's error a rail's completion, so that it does not cut the other rails short.
+fn hold_back<P: Publisher, S: Send + 'static>(
+    rail: P,
+    split: Arc<Split<S>>,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let goes_on = move |next: &Result<_, _>| {
+        ready(!next.as_ref().is_err_and(|error| split.holds_back(error)))
+    };
+    let stage = rail.subscribe(env).in_turn();
+    stage.with(|rail| rail.take_while(goes_on)).erase()
 }
 
 fn least_of<T, F>(rails: Vec<FluxOnce<T>>, env: Env<'_>, compare: F) -> Closed<T>

@@ -34,12 +34,9 @@ const BATCH: usize = 64;
 /// What the reader of the rails needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Dealing {
-    /// It merges them, and gives upstream's error after them.
-    Merged,
-    /// The same, and each rail must have its values in source order. So they take one at a time.
+    Freely,
+    /// Each rail must have its values in source order, so they take one at a time.
     Ordered,
-    /// It may read each by itself, so each gets upstream's error.
-    Apart,
 }
 
 pub(super) struct Split<T> {
@@ -53,7 +50,11 @@ struct Shared<T> {
     /// It runs no code of the user's.
     upstream: Closed<T>,
     ending: Option<Result<(), Error>>,
+    /// Upstream's error, until a rail has had it.
     unseen: Undelivered,
+    /// It has come out of a rail, and is for the reader once the others have finished.
+    held: Undelivered,
+    is_closed: bool,
     hungry: VecDeque<usize>,
 }
 
@@ -76,6 +77,8 @@ impl<T> Split<T> {
                 upstream,
                 ending: None,
                 unseen: Undelivered::default(),
+                held: Undelivered::default(),
+                is_closed: false,
                 hungry: VecDeque::new(),
             }),
             queues: (0..rails).map(|_| CachePadded::default()).collect(),
@@ -92,11 +95,23 @@ impl<T> Split<T> {
         }
     }
 
-    /// Cancels upstream, though a rail may still be at work, and gives its error if it has failed.
+    /// Keeps `error`, which has come out of a rail, if it is upstream's.
+    pub(super) fn holds_back(&self, error: &Error) -> bool {
+        let mut shared = self.shared.lock();
+        let is_upstreams = matches!(&shared.ending, Some(Err(ending)) if ending.is(error));
+        if is_upstreams {
+            shared.held.take();
+            shared.held.add(error.clone());
+        }
+        is_upstreams
+    }
+
+    /// Cancels upstream, though a rail may still be at work, and gives the error that was held back.
     pub(super) fn close(&self) -> Undelivered {
         let mut shared = self.shared.lock();
         let upstream = std::mem::replace(&mut shared.upstream, Closed::ended(None));
-        let error = std::mem::take(&mut shared.unseen);
+        let error = std::mem::take(&mut shared.held);
+        shared.is_closed = true;
         drop((shared, upstream));
         error
     }
@@ -105,16 +120,20 @@ impl<T> Split<T> {
     fn refill(&self, rail: usize, cx: &mut Context<'_>) -> Poll<Next<T>> {
         self.wakers.0[rail].register(cx.waker());
         let mut shared = self.shared.lock();
+        // The rail is about to be cancelled, which must not look like completion.
+        if shared.is_closed {
+            return Poll::Pending;
+        }
         let has_news = self.queues[rail].lock().is_empty() && self.deal(rail, &mut shared);
         let own = self.queues[rail].lock().pop_front();
         let next = match (own.or_else(|| self.steal(rail)), shared.ending.clone()) {
             (Some(value), _) => Poll::Ready(Some(Ok(value))),
             (None, None) => Poll::Pending,
-            (None, Some(Err(error))) if self.dealing == Dealing::Apart => {
+            (None, Some(Err(error))) => {
                 shared.unseen.take();
                 Poll::Ready(Some(Err(error)))
             }
-            (None, Some(_)) => Poll::Ready(None),
+            (None, Some(Ok(()))) => Poll::Ready(None),
         };
         if next.is_ready() {
             shared.hungry.retain(|&other| other != rail);

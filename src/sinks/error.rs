@@ -10,7 +10,7 @@ pub enum Refusal {
     Full,
     /// It is a multicast sink, and has no subscriber just now.
     NoSubscriber,
-    /// It is a unicast sink, and its subscriber has gone.
+    /// Its Flux, with every clone and subscriber, has gone.
     Cancelled,
     /// It has been given its ending.
     Terminated,

@@ -93,7 +93,7 @@ impl<T> Sink<T> {
                 Offer::Taken => return Ok(()),
                 Offer::Full(value) => Refusal::Full.of(value),
                 Offer::NoReader(value) => Refusal::NoSubscriber.of(value),
-                Offer::Closed(value) => Refusal::Terminated.of(value),
+                Offer::Closed(value) => self.why_closed().of(value),
             },
             None => Refusal::Terminated.of(value),
         })
@@ -218,6 +218,7 @@ impl<T> Sink<T> {
     fn why_closed(&self) -> Refusal {
         match self.channel() {
             Some(Channel::Queue(queue)) if !queue.has_reader() => Refusal::Cancelled,
+            Some(Channel::Hub(hub)) if hub.is_deserted() => Refusal::Cancelled,
             _ => Refusal::Terminated,
         }
     }

@@ -117,13 +117,38 @@ fn a_waiting_sender_goes_on_when_nobody_can_read_any_more() {
 #[test]
 fn each_value_that_is_read_lets_a_waiting_sender_in() {
     run_paused(async || {
-        for (sink, mut flux) in each_sink(4).map(|(sink, flux)| (sink, flux.into_stream())) {
-            (0..4).try_for_each(|n| sink.try_emit_next(n)).unwrap();
-            for n in 4..20 {
-                let send = timeout(HOUR, sink.send(n));
-                let (sent, _) = futures::join!(send, flux.next());
-                sent.expect("there is room").unwrap();
+        let (large, flux) = sinks::unicast(256);
+        let sinks = each_sink(4).map(|sink| (4, sink)).into_iter();
+        for (capacity, (sink, flux)) in sinks.chain([(256, (large, flux.boxed_once()))]) {
+            let mut flux = flux.into_stream();
+            (0..capacity).for_each(|n| sink.try_emit_next(n).unwrap());
+            for n in capacity..600 {
+                let mut send = tokio::spawn({
+                    let sink = sink.clone();
+                    async move { sink.send(n).await }
+                });
+                // It is waiting by now, if it has to.
+                tokio::time::sleep(ms(1)).await;
+                flux.next().await;
+                let sent = timeout(HOUR, &mut send).await.expect("there is room");
+                sent.unwrap().unwrap();
             }
+        }
+    });
+}
+
+#[test]
+fn a_sender_learns_that_nobody_can_read_any_more() {
+    run(async || {
+        let (sink, events) = sinks::multicast(4);
+        for (sink, flux) in each_sink(4)
+            .into_iter()
+            .chain([(sink, events.boxed_once())])
+        {
+            let subscriber = joined(flux);
+            sink.send(1).await.unwrap();
+            drop(subscriber);
+            assert_eq!(sink.send(2).await.unwrap_err().reason, Refusal::Cancelled);
         }
     });
 }

@@ -89,6 +89,17 @@ impl<T: Clone + Send + 'static> Connector<T> {
         })
     }
 
+    /// The value of a Mono, if a new subscriber would be given it at once.
+    pub(super) fn known(&self) -> Option<T> {
+        let limit = match self.reconnect {
+            Reconnect::AfterAge(limit) if self.count == Count::One => limit,
+            _ => return None,
+        };
+        let current = self.current.lock();
+        let hub = &current.kept.as_ref()?.hub;
+        hub.ending(|ending, age, last| last.filter(|_| ending.is_ok() && age < limit).cloned())?
+    }
+
     /// The current connection, or a new one if there is none or it `is_spent`.
     fn connection(&self, is_spent: impl FnOnce(&Connection<T>) -> bool) -> Arc<Connection<T>> {
         let mut current = self.current.lock();

@@ -64,6 +64,10 @@ impl<T> Hot<T> {
 impl<T: Clone + Send + 'static> Publisher for Hot<T> {
     type Item = T;
     type Stream = Closed<T>;
+    const KNOWN: Option<fn(&Self) -> Option<T>> = Some(|hot| match &hot.origin {
+        Origin::Connector(connector, _) => connector.known(),
+        Origin::Hub(_) => None,
+    });
 
     fn subscribe(self, env: Env<'_>) -> Erased<T> {
         let (stream, count) = match self.origin {

@@ -95,13 +95,17 @@ impl<T> Hub<T> {
         let _ = self.with(|log| log.end(Err(error), false));
     }
 
-    /// From now on, values do not wait for a reader to join.
+    /// No more readers can join.
     pub(super) fn expect_no_reader(&self) {
         self.with(Log::expect_no_reader);
     }
 
     pub(super) fn is_owed_to_next_reader(&self) -> bool {
         self.state.lock().log.is_owed_to_next_reader()
+    }
+
+    pub(crate) fn is_deserted(&self) -> bool {
+        self.state.lock().log.is_deserted()
     }
 
     pub(crate) fn readers(&self) -> usize {

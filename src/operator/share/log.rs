@@ -71,6 +71,7 @@ pub(super) struct Log<T> {
     first: u64,
     cursors: Slab<Cursor>,
     has_had_reader: bool,
+    may_be_joined: bool,
     /// How many of the cursors are `Pace`.
     pacers: usize,
     /// The cursors that may have a waker.
@@ -106,6 +107,7 @@ impl<T> Log<T> {
             first: 0,
             cursors: Slab::new(),
             has_had_reader: false,
+            may_be_joined: true,
             pacers: 0,
             asleep: Vec::new(),
             ending: None,
@@ -116,7 +118,7 @@ impl<T> Log<T> {
     }
 
     pub(super) fn offer(&mut self, value: T) -> Offer<T> {
-        if self.ending.is_some() {
+        if self.ending.is_some() || self.is_deserted() {
             return Offer::Closed(value);
         }
         if self.cursors.is_empty() && self.retention.history == 0 && !self.retention.awaits_reader {
@@ -178,8 +180,13 @@ impl<T> Log<T> {
     }
 
     pub(super) fn expect_no_reader(&mut self) {
-        self.retention.awaits_reader = false;
+        (self.may_be_joined, self.retention.awaits_reader) = (false, false);
         self.trim();
+    }
+
+    /// Whether it has no reader, and never will.
+    pub(super) fn is_deserted(&self) -> bool {
+        !self.may_be_joined && self.cursors.is_empty()
     }
 
     /// Whether it holds values for the next reader, or has yet to have its first.

@@ -290,14 +290,25 @@ impl Builder<Elastic> {
         self
     }
 
-    /// For a pool that never has more than `threads`, each of which calls `on_stop` first as it ends.
-    pub(crate) fn confining(mut self, threads: usize, on_stop: fn()) -> Self {
-        let users = self.options.on_stop.take();
+    /// For a pool that never has more than `threads`, which call these before the user's callbacks.
+    pub(crate) fn confining(
+        mut self,
+        threads: usize,
+        on_start: impl Fn() + Send + Sync + 'static,
+        on_stop: fn(),
+    ) -> Self {
+        let users_stop = self.options.on_stop.take();
+        let users_start = self.options.on_start.take();
         self.limits.lends_places = false;
-        self.max_threads(threads).on_thread_stop(move || {
-            on_stop();
-            users.iter().for_each(|callback| callback());
-        })
+        self.max_threads(threads)
+            .on_thread_start(move || {
+                on_start();
+                users_start.iter().for_each(|callback| callback());
+            })
+            .on_thread_stop(move || {
+                on_stop();
+                users_stop.iter().for_each(|callback| callback());
+            })
     }
 
     /// Makes the scheduler. Its threads start as they are needed.

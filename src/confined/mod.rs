@@ -1,7 +1,8 @@
 //! Values that must stay on the thread that made them.
 
-use std::any::Any;
-use std::cell::RefCell;
+mod seat;
+
+use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
@@ -11,31 +12,27 @@ use std::time::Duration;
 use std::{fmt, mem};
 
 use futures::stream;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::error::{catch, nonzero};
+use self::seat::{Maker, lend};
+use crate::error::nonzero;
 use crate::operator::call::{Fallible, Thunk};
 use crate::operator::create::Callable;
-use crate::operator::threads::SubscribeOn;
 use crate::operator::time::Timer;
+use crate::scheduler::Site;
 use crate::scheduler::builder::{Builder, Elastic};
 use crate::scheduler::timer::real_timeout;
-use crate::scheduler::{Site, park};
 use crate::schedulers::{self, DisposeReport};
 use crate::stage::hop::Origin;
-use crate::stage::{Closed, Composed, Content, Count, Env, Erased, Place, Stage, Target};
-use crate::{BoxError, Emitter, Error, ErrorKind, Flux, Mono, Scheduler, hooks};
+use crate::stage::{
+    Closed, Composed, Content, Count, Env, Erased, Place, Stage, Subscribe, Target,
+};
+use crate::{BoxError, Emitter, Error, ErrorKind, Flux, Mono, Scheduler};
 
 /// How long work waits for any value to change hands if a stream has, or is going to have, every one.
 /// Those streams may be waiting for that very work.
 const LONGEST_WAIT_FOR_STREAMS: Duration = Duration::from_secs(10);
 /// More than a process can have threads, and fewer than a semaphore can count.
 const MOST_VALUES: usize = 1 << 24;
-
-thread_local! {
-    /// The value of this thread, which belongs to one `Confined`, between calls.
-    static VALUE: RefCell<Option<(Box<dyn Any>, OwnedSemaphorePermit)>> = const { RefCell::new(None) };
-}
 
 /// A few values, each made, used and dropped on a thread of its own. They need be neither `Send` nor
 /// `Sync`, so they may be SQLite connections or FFI handles.
@@ -54,18 +51,14 @@ thread_local! {
 /// assert_eq!((bump().await?, bump().await?), (0, 1));
 /// # Ok(()) }
 /// ```
-pub struct Confined<R>(Arc<Shared<R>>);
+pub struct Confined<R>(Arc<Shared>, PhantomData<fn(R) -> R>);
 
-struct Shared<R> {
+struct Shared {
     scheduler: Scheduler,
-    make: Box<dyn Fn() -> Result<R, Error> + Send + Sync>,
+    maker: Arc<Maker>,
     threads: usize,
     /// The streams that are queued or running.
     streams: AtomicUsize,
-    /// How many times a value has been lent. It wraps around.
-    loans: AtomicUsize,
-    /// Each value holds a permit until it has been dropped, which is after its thread has retired.
-    vacancies: Arc<Semaphore>,
 }
 
 /// The recipe of the work `F` on a `Confined<R>`.
@@ -122,15 +115,16 @@ impl<R: 'static> Confined<R> {
         E: Into<BoxError> + 'static,
     {
         let count = nonzero("count", count)?.min(MOST_VALUES);
-        let drop_value = || hooks::contain(|| drop(VALUE.take()));
-        Ok(Self(Arc::new(Shared {
-            scheduler: pool.confining(count, drop_value).build()?,
-            make: Box::new(move || make().map_err(Error::new)),
+        let maker = Maker::new(count, move || make().map_err(Error::new));
+        let on_threads = Arc::clone(&maker);
+        let pool = pool.confining(count, move || on_threads.adopt_thread(), seat::drop_value);
+        let shared = Shared {
+            scheduler: pool.build()?,
+            maker,
             threads: count,
             streams: AtomicUsize::new(0),
-            loans: AtomicUsize::new(0),
-            vacancies: Arc::new(Semaphore::new(count)),
-        })))
+        };
+        Ok(Self(Arc::new(shared), PhantomData))
     }
 
     /// Lends a value to `f`, on that value's thread. Nothing that follows runs there.
@@ -153,20 +147,16 @@ impl<R: 'static> Confined<R> {
         T: Send + 'static,
         E: Into<BoxError> + 'static,
     {
-        Mono::new(Composed::new(
-            self.clone(),
-            (f, Location::caller()),
-            |confined, (f, site), env| {
-                let (target, queued) = (
-                    Target::at(confined.0.scheduler.clone(), site),
-                    confined.queued(),
-                );
-                let started = queued.clone();
-                let upstream =
-                    Callable::new(Fallible(Thunk::new(move || confined.lend(started, f))), ());
-                Self::read(env.close(SubscribeOn { upstream, target }), queued, env)
-            },
-        ))
+        Mono::new(self.work(f, |Self(shared, _), (f, site), env| {
+            let queued = shared.queued();
+            let started = queued.clone();
+            let call = Thunk::new(|| {
+                Queued::start(started);
+                lend(f)
+            });
+            let origin = Origin::Stream(Closed::new(Callable::new(Fallible(call), ())), Count::One);
+            shared.start(origin, Count::One, site, queued, env)
+        }))
     }
 
     /// Lends a value to `f` for as long as that sends, as [`Flux::blocking`] does.
@@ -191,30 +181,17 @@ impl<R: 'static> Confined<R> {
         T: Send + 'static,
         E: Into<BoxError> + 'static,
     {
-        Flux::new(Composed::new(
-            self.clone(),
-            (f, Location::caller()),
-            |confined, (f, site), env| {
-                let (target, queued) = (
-                    Target::at(confined.0.scheduler.clone(), site),
-                    confined.queued(),
-                );
-                let (started, streaming) = (queued.clone(), Streaming::new(confined));
-                let produce = move |out: &mut Emitter<'_, T>| {
-                    streaming.confined().lend(started, |value| f(value, out))
-                };
-                let origin = Origin::Blocking(Some(Box::new(produce)));
-                let receiver = env
-                    .home()
-                    .spawn(origin, None, Some(target), env.reading.prefetch);
-                let head = receiver.as_head();
-                let stage = Stage {
-                    head,
-                    ..Stage::source(Closed::Remote(receiver), Content::Passive, Count::Many)
-                };
-                Self::read(stage, queued, env)
-            },
-        ))
+        Flux::new(self.work(f, |Self(shared, _), (f, site), env| {
+            let queued = shared.queued();
+            let (started, streaming) = (queued.clone(), Streaming::new(Arc::clone(&shared)));
+            let produce = move |out: &mut Emitter<'_, T>| {
+                let _streaming = streaming;
+                Queued::start(started);
+                lend(|value| f(value, out))
+            };
+            let origin = Origin::Blocking(Some(Box::new(produce)));
+            shared.start(origin, Count::Many, site, queued, env)
+        }))
     }
 
     /// Gives the scheduler that has the threads, for its [`stats`](Scheduler::stats) and metrics.
@@ -243,68 +220,47 @@ impl<R: 'static> Confined<R> {
     pub async fn dispose_gracefully(&self, limit: Duration) -> DisposeReport {
         let start = std::time::Instant::now();
         let report = self.0.scheduler.dispose_gracefully(limit).await;
-        let vacant = self.0.vacancies.acquire_many(self.0.threads as u32);
+        let vacant = self.0.maker.vacancies.acquire_many(self.0.threads as u32);
         if let Ok(dropped) = real_timeout(limit.saturating_sub(start.elapsed()), vacant) {
             let _ = dropped.await;
         }
         report
     }
 
+    #[track_caller]
+    fn work<F, T>(&self, f: F, start: Subscribe<Self, (F, Site), T>) -> Work<R, F, T> {
+        Composed::new(self.clone(), (f, Location::caller()), start)
+    }
+}
+
+impl Shared {
     /// Watches new work if it may have to wait for a stream.
-    fn queued(&self) -> Option<Arc<Queued<R>>> {
-        (self.0.streams.load(Relaxed) >= self.0.threads).then(|| {
-            Arc::new(Queued {
-                confined: self.clone(),
-                has_started: AtomicBool::new(false),
-            })
-        })
+    fn queued(&self) -> Option<Arc<Queued>> {
+        (self.streams.load(Relaxed) >= self.threads).then(Arc::default)
     }
 
-    fn lend<T, E>(
+    /// Submits `origin`, and leaves what follows to its reader. It gives up on work that stays
+    /// `queued` behind stuck streams.
+    #[inline]
+    fn start<T: Send + 'static>(
         &self,
-        queued: Option<Arc<Queued<R>>>,
-        f: impl FnOnce(&mut R) -> Result<T, E>,
-    ) -> Result<T, Error>
-    where
-        E: Into<BoxError> + 'static,
-    {
-        queued.inspect(|queued| queued.has_started.store(true, Relaxed));
-        self.0.loans.fetch_add(1, Relaxed);
-        let mut kept = match VALUE.take() {
-            Some(kept) => kept,
-            None => {
-                let vacancy = park::block_on(Arc::clone(&self.0.vacancies).acquire_owned());
-                let vacancy = vacancy.expect("the semaphore is never closed");
-                (Box::new((self.0.make)()?) as Box<dyn Any>, vacancy)
-            }
-        };
-        let value = kept
-            .0
-            .downcast_mut()
-            .expect("a thread belongs to one Confined");
-        match catch(|| f(value)) {
-            Ok(outcome) => {
-                VALUE.set(Some(kept));
-                outcome.map_err(Error::new)
-            }
-            Err(panic) => {
-                hooks::contain(|| drop(kept));
-                Err(panic)
-            }
-        }
-    }
-
-    /// Leaves what follows `stage` to its reader, and gives up on it if it stays `queued` behind stuck streams.
-    fn read<T: Send + 'static>(
-        mut stage: Erased<T>,
-        queued: Option<Arc<Queued<R>>>,
+        origin: Origin<T>,
+        count: Count,
+        site: Site,
+        queued: Option<Arc<Queued>>,
         env: Env<'_>,
     ) -> Erased<T> {
-        stage.place = Place::Reader;
+        let target = Some(Target::at(self.scheduler.clone(), site));
+        let receiver = env.home().spawn(origin, None, target, env.reading.prefetch);
+        let stage = Stage {
+            head: receiver.as_head(),
+            place: Place::Reader,
+            ..Stage::source(Closed::Remote(receiver), Content::Passive, count)
+        };
         let Some(queued) = queued else { return stage };
         let mut timer = Timer::new(env.home());
         let mut deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
-        let mut loans = queued.confined.0.loans.load(Relaxed);
+        let (maker, mut loans) = (Arc::clone(&self.maker), self.maker.loans());
         stage.with_guard(env, |mut work| {
             stream::poll_fn(move |cx| {
                 let next = work.poll(cx);
@@ -313,7 +269,7 @@ impl<R: 'static> Confined<R> {
                 }
                 loop {
                     ready!(timer.poll_until(deadline, cx))?;
-                    let before = mem::replace(&mut loans, queued.confined.0.loans.load(Relaxed));
+                    let before = mem::replace(&mut loans, maker.loans());
                     if loans == before {
                         break;
                     }
@@ -329,34 +285,36 @@ impl<R: 'static> Confined<R> {
 }
 
 /// Work that found streams on every value.
-struct Queued<R> {
-    confined: Confined<R>,
+#[derive(Default)]
+struct Queued {
     has_started: AtomicBool,
 }
 
-/// Counts a stream until its closure has been dropped.
-struct Streaming<R>(Confined<R>);
-
-impl<R> Streaming<R> {
-    fn new(confined: Confined<R>) -> Self {
-        confined.0.streams.fetch_add(1, Relaxed);
-        Self(confined)
-    }
-
-    fn confined(&self) -> &Confined<R> {
-        &self.0
+impl Queued {
+    fn start(queued: Option<Arc<Self>>) {
+        queued.inspect(|queued| queued.has_started.store(true, Relaxed));
     }
 }
 
-impl<R> Drop for Streaming<R> {
+/// Counts a stream until its closure has been dropped.
+struct Streaming(Arc<Shared>);
+
+impl Streaming {
+    fn new(shared: Arc<Shared>) -> Self {
+        shared.streams.fetch_add(1, Relaxed);
+        Self(shared)
+    }
+}
+
+impl Drop for Streaming {
     fn drop(&mut self) {
-        self.0.0.streams.fetch_sub(1, Relaxed);
+        self.0.streams.fetch_sub(1, Relaxed);
     }
 }
 
 impl<R> Clone for Confined<R> {
     fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
+        Self(Arc::clone(&self.0), PhantomData)
     }
 }
 
