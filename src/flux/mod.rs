@@ -2,29 +2,52 @@
 
 #![expect(clippy::type_complexity, reason = "users never spell a recipe")]
 
-mod backpressure;
-mod buffer;
-mod combine;
-pub(crate) mod concat;
-mod context;
+// The documentation shows the families in this order. The blank lines keep rustfmt from sorting.
 mod create;
-mod filter;
-mod flatten;
-mod io;
-pub(crate) mod merge;
-mod peek;
-mod pick;
-mod recover;
-mod reduce;
-mod repeat;
-mod resource;
-mod sample;
-mod share;
-mod subscribe;
-mod threads;
-pub(crate) mod time;
+
 mod transform;
+
+mod filter;
+
+mod flatten;
+
+mod threads;
+
+mod recover;
+
+mod repeat;
+
+pub(crate) mod time;
+
+mod sample;
+
+mod buffer;
+
 mod window;
+
+mod reduce;
+
+mod pick;
+
+pub(crate) mod concat;
+
+pub(crate) mod merge;
+
+mod combine;
+
+mod backpressure;
+
+mod share;
+
+mod peek;
+
+mod resource;
+
+mod context;
+
+mod subscribe;
+
+mod io;
 
 use std::fmt;
 use std::marker::PhantomPinned;

@@ -2,22 +2,38 @@
 
 #![expect(clippy::type_complexity, reason = "users never spell a recipe")]
 
-mod combine;
-mod concat;
-mod context;
+// The documentation shows the families in this order. The blank lines keep rustfmt from sorting.
 mod create;
-mod filter;
-mod flatten;
-mod optional;
-mod peek;
-mod recover;
-mod repeat;
-mod resource;
-mod share;
-mod subscribe;
-mod threads;
-mod time;
+
 mod transform;
+
+mod flatten;
+
+mod filter;
+
+mod optional;
+
+mod threads;
+
+mod recover;
+
+mod repeat;
+
+mod time;
+
+mod concat;
+
+mod combine;
+
+mod share;
+
+mod peek;
+
+mod resource;
+
+mod context;
+
+mod subscribe;
 
 use std::fmt;
 use std::marker::PhantomPinned;

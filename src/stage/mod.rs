@@ -2,7 +2,7 @@
 //!
 //! Subscribing walks a recipe twice. On the way up each operator passes an [`Env`], which says what
 //! lies downstream. On the way down each wraps the stream of a [`Stage`], or closes the stage and
-//! begins a new one. `docs/architecture.md` has the rules.
+//! begins a new one. `docs/where-code-runs.md` has the rules.
 
 mod boxed;
 mod closed;
