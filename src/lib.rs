@@ -76,7 +76,7 @@
 //!
 //! ```text
 //! Mono::blocking(load).map(parse)  .timeout(limit).map(render)  .await
-//! └─ one job on bounded_elastic ─┘ └──────────── in the caller ──────┘
+//! └─ one job on bounded_elastic ─┘ └─────── in the caller ──────────┘
 //! ```
 //!
 //! A pipeline's *home* is the Tokio runtime that first polls it, or [`parallel`](schedulers::parallel)

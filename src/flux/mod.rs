@@ -66,7 +66,7 @@ use crate::stage::{
 };
 use crate::{Error, Mono};
 
-/// Any number of values, and then completion or one error. It is a [`Stream`] of `Result`s.
+/// Any number of values, and then completion or one error. It is a `Stream` of `Result`s.
 ///
 /// A Flux is a recipe: nothing runs until it is polled or subscribed to, each clone runs afresh, and
 /// dropping it cancels it on every thread. `P` is the chain of operators. [`boxed`](Self::boxed)
@@ -94,6 +94,29 @@ use crate::{Error, Mono};
 /// and holds no values, an error passes it by, and a drop cancels everything that it has subscribed
 /// to. An operator that is given a setting out of range, such as `buffer(0)`, makes the whole Flux fail
 /// with `Invalid` before anything runs.
+///
+/// # Operators by family
+///
+/// | Family | Such as |
+/// |---|---|
+/// | [Sources](#sources) | `from_iter`, `from_stream`, `from_receiver`, `blocking`, `defer` |
+/// | [Transforming](#transforming) | `map`, `try_map`, `map_async`, `scan` |
+/// | [Filtering](#filtering) | `filter`, `take`, `skip`, `distinct` |
+/// | [Flattening](#flattening) | `flat_map`, `concat_map`, `flat_map_sequential_by_key`, `switch_map` |
+/// | [Threads](#threads) | `publish_on`, `subscribe_on`, `map_on` |
+/// | [Recovering](#recovering), [repeating](#repeating) | `on_error_resume`, `retry_when`, `repeat` |
+/// | [Ticks](#ticks), [time](#time), [sampling](#sampling) | `interval`, `timeout`, `rate_limit`, `sample` |
+/// | [Buffers](#buffers), [windows and groups](#windows-and-groups) | `buffer`, `buffer_timeout`, `window`, `group_by` |
+/// | [Reducing](#reducing), [picking one value](#picking-one-value) | `fold`, `collect_list`, `count`, `first` |
+/// | [One after another](#one-source-after-another), [merging](#merging-a-list), [combining](#combining-two-sources) | `concat_with`, `then`, `merge_with`, `zip_with` |
+/// | [Back-pressure](#back-pressure) | `limit_rate`, `on_backpressure_latest` |
+/// | [Sharing](#sharing) | `share`, `replay`, `cache` |
+/// | [Side effects](#side-effects) | `do_on_next`, `do_finally`, `log` |
+/// | [Resources](#resources), [context](#context) | `using`, `context_put`, `context_capture` |
+/// | [Reading](#reading) | `into_stream`, `subscribe`, `started`, `block_last` |
+/// | [Input](#input), [output](#output) | `from_reader`, `forward`, `write_to` |
+/// | [Naming the type](#naming-the-type) | `boxed`, `boxed_once` |
+/// | [Rails](#rails) | `parallel` |
 #[pin_project]
 #[must_use = "a Flux does nothing until it is polled or subscribed to"]
 pub struct Flux<T, P = Boxed<T>> {
@@ -117,6 +140,7 @@ impl<T, P> Flux<T, P> {
     }
 }
 
+/// # Naming the type
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Erases the chain's type. The result is `Clone + Send + Sync`.
     pub fn boxed(self) -> Flux<T>

@@ -76,6 +76,23 @@ use crate::stage::{
 ///
 /// Unless its own description says otherwise, an operator is not a [guard](crate#where-code-runs),
 /// an error passes it by, and a drop cancels everything that it has subscribed to.
+///
+/// # Operators by family
+///
+/// | Family | Such as |
+/// |---|---|
+/// | [Sources](#sources) | `blocking`, `from_async`, `from_future`, `just` |
+/// | [Transforming](#transforming), [flattening](#flattening) | `map`, `try_map`, `flat_map`, `flat_map_many` |
+/// | [Filtering](#filtering), [when it may be empty](#when-it-may-be-empty) | `filter`, `default_if_empty`, `map_some` |
+/// | [Threads](#threads) | `subscribe_on`, `publish_on` |
+/// | [Recovering](#recovering), [repeating](#repeating) | `on_error_resume`, `retry_when`, `attempt`, `repeat` |
+/// | [Waiting](#waiting), [time](#time) | `delay`, `timeout`, `delay_element` |
+/// | [Going on](#going-on), [combining](#combining) | `then_return`, `zip_with`, `or`, `when` |
+/// | [Sharing](#sharing) | `cache`, `cache_with` |
+/// | [Side effects](#side-effects) | `do_on_next`, `do_finally`, `log` |
+/// | [Resources](#resources), [context](#context) | `using`, `context_put`, `context_capture` |
+/// | [Reading](#reading) | `spawn`, `subscribe`, `block` |
+/// | [Naming the type](#naming-the-type) | `boxed`, `boxed_once` |
 #[pin_project]
 #[must_use = "a Mono does nothing until it is awaited or subscribed to"]
 pub struct Mono<T, P = Boxed<T>> {
@@ -96,6 +113,7 @@ impl<T, P> Mono<T, P> {
     }
 }
 
+/// # Naming the type
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// Erases the chain's type. The result is `Clone + Send + Sync`.
     pub fn boxed(self) -> Mono<T>
