@@ -1,8 +1,7 @@
 //! The task at home that keeps a merge's inners moving while its reader is busy elsewhere.
 //!
-//! Lanes go in and events come out in batches, under one lock. The reader leaves its waker under the
-//! lock only if there are no events, and wakes the task after it has added lanes, so no wake-up is
-//! lost on either side.
+//! Lanes go in as [`pulls`](super::pulls) describes. Events come out in batches, under a lock. The
+//! reader leaves its waker under the lock only if there are no events, so no wake-up is lost.
 
 use std::panic::Location;
 use std::sync::Arc;
@@ -11,7 +10,8 @@ use std::{iter, mem};
 
 use tokio::runtime::Handle;
 
-use super::lanes::{Event, Lane, Pulls};
+use super::lanes::Event;
+use super::pulls::{Inlet, Pulls, pulls};
 use crate::Error;
 use crate::operator::backlog::Backlog;
 use crate::scheduler::{Task, Venue, Work};
@@ -23,17 +23,16 @@ const BATCH: usize = 256;
 
 /// The reader's end. Dropping it cancels the inners.
 pub(super) struct Driver<T: Send + 'static> {
-    home: Handle,
-    /// Made for the first lane.
+    pub(super) inlet: Inlet<T>,
+    /// What the task is made from, for the first lane.
+    unstarted: Option<(Pulls<T>, Handle)>,
     task: Option<Arc<Task<Board<T>>>>,
-    unsent: Vec<Lane<T>>,
     unread: Backlog<Event<T>>,
 }
 
 struct Board<T>(Mutex<Exchange<T>>);
 
 struct Exchange<T> {
-    lanes: Vec<Lane<T>>,
     events: Backlog<Event<T>>,
     /// Why the task has ended.
     failure: Option<Error>,
@@ -42,43 +41,29 @@ struct Exchange<T> {
 
 impl<T: Send + 'static> Driver<T> {
     pub(super) fn new(home: &Home) -> Self {
+        let (inlet, pulls) = pulls();
         Self {
-            home: home.runtime.clone(),
+            inlet,
+            unstarted: Some((pulls, home.runtime.clone())),
             task: None,
-            unsent: Vec::new(),
             unread: Backlog::default(),
         }
     }
 
-    pub(super) fn add(&mut self, lane: Lane<T>) {
-        self.unsent.push(lane);
-    }
-
-    pub(super) fn flush(&mut self) {
-        if self.unsent.is_empty() {
-            return;
-        }
-        let task = self.task.get_or_insert_with(|| {
+    /// Starts the task, unless it has been.
+    #[inline]
+    pub(super) fn start(&mut self) {
+        if let Some((pulls, home)) = self.unstarted.take() {
             let board = Board(Mutex::new(Exchange {
-                lanes: Vec::new(),
                 events: Backlog::default(),
                 failure: None,
                 reader: None,
             }));
-            let venue = Venue::Home(self.home.clone());
-            Task::new(
-                board,
-                (Pulls::new(), Backlog::default()),
-                venue,
-                Location::caller(),
-            )
-        });
-        let mut exchange = task.work.0.lock();
-        let was_empty = exchange.lanes.is_empty();
-        exchange.lanes.append(&mut self.unsent);
-        drop(exchange);
-        if was_empty {
-            task.notify();
+            let state = (pulls, Backlog::default());
+            let task = Task::new(board, state, Venue::Home(home), Location::caller());
+            // With no lane yet, this only leaves its waker.
+            task.run_here();
+            self.task = Some(task);
         }
     }
 
@@ -101,12 +86,7 @@ impl<T: Send + 'static> Drop for Driver<T> {
         if let Some(task) = &self.task {
             task.cancel();
             // Stale wakers may keep the task for a long time, so its inners must not wait for that.
-            let mut exchange = task.work.0.lock();
-            let _left = (
-                mem::take(&mut exchange.lanes),
-                mem::take(&mut exchange.events),
-            );
-            drop(exchange);
+            let _unread = mem::take(&mut task.work.0.lock().events);
         }
     }
 }
@@ -132,8 +112,6 @@ impl<T: Send + 'static> Work for Board<T> {
         (pulls, batch): &mut Self::State,
         cx: &mut Context<'_>,
     ) -> Poll<Result<(), Error>> {
-        let lanes = mem::take(&mut task.work.0.lock().lanes);
-        lanes.into_iter().for_each(|lane| pulls.add(lane));
         batch.extend(iter::from_fn(|| pulls.next(cx)).take(BATCH));
         if batch.len() == BATCH {
             cx.waker().wake_by_ref();

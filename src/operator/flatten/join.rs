@@ -3,13 +3,14 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use futures::Stream;
+use futures::task::waker_ref;
 
 use super::Mode;
 use super::lanes::Lanes;
+use super::launch::Launches;
 use super::starter::{Inner, Launched};
-use crate::Error;
 use crate::hooks::Undelivered;
+use crate::scheduler::current::Current;
 use crate::stage::{Count, Home, Next};
 
 #[expect(missing_debug_implementations, reason = "users never see it")]
@@ -45,7 +46,7 @@ impl<T: Send + 'static> Join<T> {
     #[inline(always)]
     pub(super) fn poll(
         &mut self,
-        mut launches: Pin<&mut impl Stream<Item = Result<Launched<T>, Error>>>,
+        mut launches: Pin<&mut impl Launches<T>>,
         cx: &mut Context<'_>,
     ) -> Poll<Next<T>> {
         loop {
@@ -54,7 +55,15 @@ impl<T: Send + 'static> Join<T> {
             {
                 return Poll::Ready(Some(next));
             }
-            let launching = match launches.as_mut().poll_next(cx) {
+            let bell = match &mut self.waiting {
+                // There an inner that yields stays with the launching half, and must wake that.
+                Waiting::Many(lanes) if !Current::is_scheduler() => {
+                    Some(waker_ref(lanes.next_bell()))
+                }
+                _ => None,
+            };
+            let had_bell = bell.is_some();
+            let launching = match launches.as_mut().poll_launch(cx, bell.as_deref()) {
                 Poll::Ready(Some(Ok(Launched::Value(value)))) => {
                     if let Waiting::Many(lanes) = &mut self.waiting {
                         lanes.flush();
@@ -63,7 +72,7 @@ impl<T: Send + 'static> Join<T> {
                     return Poll::Ready(Some(Ok(value)));
                 }
                 Poll::Ready(Some(Ok(Launched::Inner(inner)))) => {
-                    self.add(inner);
+                    self.add(inner, had_bell);
                     continue;
                 }
                 Poll::Ready(Some(Err(error))) if matches!(self.mode, Mode::InTurn(_)) => {
@@ -110,13 +119,13 @@ impl<T: Send + 'static> Join<T> {
     }
 
     #[cold]
-    fn add(&mut self, inner: Box<Inner<T>>) {
+    fn add(&mut self, inner: Box<Inner<T>>, had_bell: bool) {
         match (&mut self.waiting, &self.home) {
-            (Waiting::Many(lanes), _) => lanes.add(inner),
+            (Waiting::Many(lanes), _) => lanes.add(*inner, had_bell),
             (_, None) => self.waiting = Waiting::One(inner),
             (_, Some(home)) => {
                 let mut lanes = Box::new(Lanes::new(self.mode, home));
-                lanes.add(inner);
+                lanes.add(*inner, false);
                 self.waiting = Waiting::Many(lanes);
             }
         }

@@ -1,15 +1,12 @@
 //! The inners that a merge is waiting for, and what they have produced.
 
 use std::collections::VecDeque;
-use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
-
-use futures::StreamExt;
-use futures::stream::FuturesUnordered;
-use tokio::task::coop;
 
 use super::Mode;
 use super::driver::Driver;
+use super::pulls::{Bell, Inlet, Pulls, pulls};
 use super::slots::Slot;
 use super::starter::Inner;
 use crate::hooks::Undelivered;
@@ -20,7 +17,8 @@ use crate::stage::{Count, Home, Next};
 /// An inner, numbered in source order.
 pub(super) struct Lane<T> {
     number: u64,
-    inner: Box<Inner<T>>,
+    pub(super) inner: Inner<T>,
+    pub(super) bell: Arc<Bell<T>>,
     /// Values that it may produce before the reader has to catch up.
     credit: usize,
 }
@@ -35,8 +33,10 @@ pub(super) struct Event<T> {
 enum Then<T> {
     More,
     /// It is out of credit, and goes on when the reader gets this far.
-    Resume(Lane<T>),
+    Resume(Box<Lane<T>>),
     Complete {
+        bell: Arc<Bell<T>>,
+        was_driven: bool,
         _slot: Option<Slot>,
     },
     /// It keeps its slot, so that no later inner takes its place or overtakes its values.
@@ -46,75 +46,36 @@ enum Then<T> {
     },
 }
 
-/// Lanes that are being polled.
-pub(super) struct Pulls<T>(FuturesUnordered<Pull<T>>);
-
-impl<T> Pulls<T> {
-    pub(super) fn new() -> Self {
-        Self(FuturesUnordered::new())
-    }
-
-    pub(super) fn add(&mut self, lane: Lane<T>) {
-        self.0.push(Pull(Some(lane)));
-    }
-
-    /// The next event that is ready. If there is none, `cx` is woken when there may be.
-    pub(super) fn next(&mut self, cx: &mut Context<'_>) -> Option<Event<T>> {
-        let Poll::Ready(Some((event, rest))) = self.0.poll_next_unpin(cx) else {
-            return None;
-        };
-        rest.into_iter().for_each(|lane| self.add(lane));
-        Some(event)
-    }
-}
-
-/// Waits for a lane's next signal, and gives the lane back if it can go straight on.
-struct Pull<T>(Option<Lane<T>>);
-
-impl<T> Future for Pull<T> {
-    type Output = (Event<T>, Option<Lane<T>>);
-
-    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Self::Output> {
-        let lane = self.0.as_mut().expect("it is not polled after it is ready");
-        // Only an immediate wake stops `FuturesUnordered` from trying every other lane in vain.
-        if lane.inner.needs_driver && !coop::has_budget_remaining() {
-            cx.waker().wake_by_ref();
-            return Poll::Pending;
-        }
-        let next = ready!(lane.inner.stream.poll(cx));
-        let mut lane = self.0.take().expect("it was there a moment ago");
-        let number = lane.number;
-        lane.credit -= 1;
+impl<T> Lane<T> {
+    /// Makes an event of the signal `next`, and gives the lane back if it can go straight on.
+    #[inline]
+    pub(super) fn after(mut self, next: Next<T>) -> (Event<T>, Option<Self>) {
+        let lane = self.number;
+        self.credit -= 1;
         let (value, then, rest) = match next.transpose() {
             Err(error) => {
-                let (error, _slot) = (Undelivered::new(Some(error)), lane.inner.slot);
+                let (error, _slot) = (Undelivered::new(Some(error)), self.inner.slot);
                 (None, Then::Fail { error, _slot }, None)
             }
-            Ok(value) if value.is_none() || lane.inner.count == Count::One => (
-                value,
-                Then::Complete {
-                    _slot: lane.inner.slot,
-                },
-                None,
-            ),
-            Ok(value) if lane.credit == 0 => (value, Then::Resume(lane), None),
-            Ok(value) => (value, Then::More, Some(lane)),
+            Ok(value) if value.is_none() || self.inner.count == Count::One => {
+                let then = Then::Complete {
+                    bell: self.bell,
+                    was_driven: self.inner.needs_driver,
+                    _slot: self.inner.slot,
+                };
+                (value, then, None)
+            }
+            Ok(value) if self.credit == 0 => (value, Then::Resume(Box::new(self)), None),
+            Ok(value) => (value, Then::More, Some(self)),
         };
-        Poll::Ready((
-            Event {
-                lane: number,
-                value,
-                then,
-            },
-            rest,
-        ))
+        (Event { lane, value, then }, rest)
     }
 }
 
 pub(super) struct Lanes<T: Send + 'static> {
     mode: Mode,
     /// Lanes that go on by themselves, and so can be polled on demand.
-    remote: Pulls<T>,
+    remote: Option<(Inlet<T>, Pulls<T>)>,
     driver: Driver<T>,
     /// In ordered modes, the unread events of each unfinished lane, oldest lane first.
     window: VecDeque<Backlog<Event<T>>>,
@@ -126,7 +87,7 @@ impl<T: Send + 'static> Lanes<T> {
     pub(super) fn new(mode: Mode, home: &Home) -> Self {
         Self {
             mode,
-            remote: Pulls::new(),
+            remote: None,
             driver: Driver::new(home),
             window: VecDeque::new(),
             added: 0,
@@ -138,18 +99,37 @@ impl<T: Send + 'static> Lanes<T> {
         self.added == self.finished
     }
 
+    /// The bell of the next lane that needs the driver, for its inner's first poll.
+    #[inline]
+    pub(super) fn next_bell(&mut self) -> &Arc<Bell<T>> {
+        self.driver.inlet.next_bell()
+    }
+
     /// Takes `inner` on. It may not move until the next `flush` or `poll`.
-    pub(super) fn add(&mut self, inner: Box<Inner<T>>) {
+    ///
+    /// It `had_bell` if it was polled with the [`next_bell`](Self::next_bell).
+    pub(super) fn add(&mut self, inner: Inner<T>, had_bell: bool) {
         if self.mode.is_ordered() {
             self.window.push_back(Backlog::default());
         }
-        self.run(self.added, inner);
+        let awaits_bell = had_bell && inner.is_waiting && inner.needs_driver;
+        if inner.needs_driver {
+            self.driver.start();
+        }
+        let (number, inlet) = (self.added, self.inlet(inner.needs_driver));
+        let lane = Lane {
+            number,
+            inner,
+            bell: inlet.take_bell(),
+            credit: PREFETCH,
+        };
+        inlet.add(lane, awaits_bell);
         self.added += 1;
     }
 
-    #[cold]
+    #[inline]
     pub(super) fn flush(&mut self) {
-        self.driver.flush();
+        self.driver.inlet.flush();
     }
 
     /// The next value or error. `None` means that a lane has ended without either.
@@ -158,11 +138,15 @@ impl<T: Send + 'static> Lanes<T> {
         let event = ready!(self.poll_event(cx))?;
         match event.then {
             Then::More => {}
-            Then::Resume(lane) => {
-                self.run(lane.number, lane.inner);
+            Then::Resume(mut lane) => {
+                lane.credit = PREFETCH;
+                self.inlet(lane.inner.needs_driver).add(*lane, false);
                 self.flush();
             }
-            Then::Complete { .. } => {
+            Then::Complete {
+                bell, was_driven, ..
+            } => {
+                self.inlet(was_driven).give_back(bell);
                 self.window.pop_front();
                 self.finished += 1;
             }
@@ -176,7 +160,7 @@ impl<T: Send + 'static> Lanes<T> {
             if let Some(event) = self.window.front_mut().and_then(|lane| lane.pop_front()) {
                 return Poll::Ready(Ok(event));
             }
-            let Some(event) = self.driver.next(cx)?.or_else(|| self.remote.next(cx)) else {
+            let Some(event) = self.driver.next(cx)?.or_else(|| self.next_remote(cx)) else {
                 return Poll::Pending;
             };
             match (self.mode, &event.then) {
@@ -188,16 +172,18 @@ impl<T: Send + 'static> Lanes<T> {
         }
     }
 
-    fn run(&mut self, number: u64, inner: Box<Inner<T>>) {
-        let lane = Lane {
-            number,
-            inner,
-            credit: PREFETCH,
-        };
-        if lane.inner.needs_driver {
-            self.driver.add(lane);
+    fn next_remote(&mut self, cx: &mut Context<'_>) -> Option<Event<T>> {
+        let (inlet, pulls) = self.remote.as_mut()?;
+        inlet.flush();
+        pulls.next(cx)
+    }
+
+    #[inline]
+    fn inlet(&mut self, is_driven: bool) -> &mut Inlet<T> {
+        if is_driven {
+            &mut self.driver.inlet
         } else {
-            self.remote.add(lane);
+            &mut self.remote.get_or_insert_with(pulls).0
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The half of a flatten that makes an inner from each value.
 
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 
 use futures::Stream;
 use pin_project::pin_project;
@@ -9,7 +9,7 @@ use pin_project::pin_project;
 use super::starter::{Launched, Starter};
 use crate::Error;
 use crate::operator::call::Call;
-use crate::stage::{Count, Next, Source};
+use crate::stage::{Closed, Count, Next, Source};
 
 #[pin_project]
 #[expect(missing_debug_implementations, reason = "users never see it")]
@@ -35,6 +35,27 @@ impl<S, C, I: Source> Launch<S, C, I> {
     }
 }
 
+/// This half, as the other one sees it.
+pub(super) trait Launches<T> {
+    /// Inners that are polled meanwhile get `for_inners`, if there is one.
+    fn poll_launch(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        for_inners: Option<&Waker>,
+    ) -> Poll<Next<Launched<T>>>;
+}
+
+/// Its inners are polled in a task of its own, and do not wait for the waker.
+impl<T> Launches<T> for Closed<Launched<T>> {
+    fn poll_launch(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        _: Option<&Waker>,
+    ) -> Poll<Next<Launched<T>>> {
+        self.get_mut().poll(cx).map_ok(Launched::unheard)
+    }
+}
+
 impl<S, T, C, I> Stream for Launch<S, C, I>
 where
     S: Stream<Item = Result<T, Error>>,
@@ -45,8 +66,25 @@ where
 
     #[inline(always)]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
+        self.poll_launch(cx, None)
+    }
+}
+
+impl<S, T, C, I> Launches<I::Item> for Launch<S, C, I>
+where
+    S: Stream<Item = Result<T, Error>>,
+    C: Call<T, Output = I>,
+    I: Source,
+{
+    #[inline(always)]
+    fn poll_launch(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        for_inners: Option<&Waker>,
+    ) -> Poll<Next<Launched<I::Item>>> {
         let mut this = self.project();
-        if let Some(launched) = ready!(this.starter.resume(cx)) {
+        let inner_cx = &mut Context::from_waker(for_inners.unwrap_or(cx.waker()));
+        if let Some(launched) = ready!(this.starter.resume(inner_cx)) {
             return Poll::Ready(Some(launched));
         }
         while !*this.exhausted {
@@ -60,7 +98,9 @@ where
             });
             *this.exhausted = next.is_none() || *this.outer == Count::One;
             let Some(value) = next else { break };
-            if let Some(launched) = ready!(this.starter.start(this.make_inner.call(value?), cx)) {
+            if let Some(launched) =
+                ready!(this.starter.start(this.make_inner.call(value?), inner_cx))
+            {
                 return Poll::Ready(Some(launched));
             }
         }

@@ -13,6 +13,7 @@ pub(crate) mod expand;
 mod join;
 mod lanes;
 mod launch;
+mod pulls;
 mod slots;
 mod spread;
 mod starter;

@@ -24,6 +24,16 @@ pub enum Launched<T> {
     Inner(Box<Inner<T>>),
 }
 
+impl<T> Launched<T> {
+    /// Notes that the waker which an inner has is of no use to its reader.
+    pub(super) fn unheard(mut self) -> Self {
+        if let Self::Inner(inner) = &mut self {
+            inner.is_waiting = false;
+        }
+        self
+    }
+}
+
 /// An inner that is waiting for something, or for its turn.
 #[expect(missing_debug_implementations, reason = "users never see it")]
 pub struct Inner<T> {
@@ -31,6 +41,8 @@ pub struct Inner<T> {
     pub(super) count: Count,
     /// Whether it stands still unless it is polled.
     pub(super) needs_driver: bool,
+    /// Whether it has nothing to give until the waker of its last poll is called.
+    pub(super) is_waiting: bool,
     pub(super) slot: Option<Slot>,
 }
 
@@ -108,7 +120,9 @@ impl<I: Source> Starter<I> {
     ) -> Poll<Next<Launched<I::Item>>> {
         let env = self.env.get();
         let stream = match inner.open(env) {
-            Ok(stage) if stage.is_placed(env) => return self.hand_over(stage.finish(env)),
+            Ok(stage) if stage.is_placed(env) => {
+                return self.hand_over(stage.finish(env), Fill::Full);
+            }
             Ok(stage) => stage.into_stream(),
             Err(closed) => return self.start_closed(closed, cx),
         };
@@ -136,8 +150,7 @@ impl<I: Source> Starter<I> {
         } else {
             why
         };
-        let rest = self.rest_of(inner, why);
-        self.hand_over(rest)
+        self.hand_over(inner, why)
     }
 
     /// Goes on with the last inner.
@@ -227,11 +240,9 @@ impl<I: Source> Starter<I> {
             self.put_back(inner, true);
             return Poll::Pending;
         }
-        let rest = self.rest_of(Closed::Inline(inner), why);
-        self.hand_over(rest)
+        self.hand_over(Closed::Inline(inner), why)
     }
 
-    #[inline(never)]
     fn rest_of(&self, inner: Closed<I::Item>, why: Fill) -> Closed<I::Item> {
         match (why, &self.target) {
             (Fill::Ended(error), _) => Closed::ended(error),
@@ -246,13 +257,15 @@ impl<I: Source> Starter<I> {
     }
 
     #[inline(always)]
-    fn hand_over(&mut self, rest: Closed<I::Item>) -> Poll<Next<Launched<I::Item>>> {
-        Poll::Ready(Some(Ok(Launched::Inner(self.pack(rest)))))
+    fn hand_over(&mut self, inner: Closed<I::Item>, why: Fill) -> Poll<Next<Launched<I::Item>>> {
+        Poll::Ready(Some(Ok(Launched::Inner(self.pack(inner, why)))))
     }
 
-    /// Puts the values that were read ahead in front of the `rest`, and gives them a slot.
+    /// Puts the values that were read ahead in front of the rest, and gives them a slot.
     #[inline(never)]
-    fn pack(&mut self, mut rest: Closed<I::Item>) -> Box<Inner<I::Item>> {
+    fn pack(&mut self, inner: Closed<I::Item>, why: Fill) -> Box<Inner<I::Item>> {
+        let is_waiting = matches!(why, Fill::Waiting) && self.ready.is_empty();
+        let mut rest = self.rest_of(inner, why);
         let mut needs_driver = matches!(rest, Closed::Inline(_));
         // From a placed stage it may be long on its way to the reader, and so to the driver.
         if needs_driver && self.target.is_some() && self.has_many {
@@ -268,6 +281,7 @@ impl<I: Source> Starter<I> {
             stream,
             count: I::COUNT,
             needs_driver,
+            is_waiting,
             slot: self.counted.then(|| self.slots.take()),
         })
     }
