@@ -1,4 +1,4 @@
-//! Layers for Tower services, such as those of axum, tonic and hyper. Needs the feature `tower`.
+//! Layers for Tower services, such as those of axum and tonic. Needs the feature `tower`.
 //!
 //! - [`ScheduleLayer`] runs a service on a [`Scheduler`](crate::Scheduler).
 //! - [`ContextLayer`] opens a [`Context`](crate::Context) for each request.

@@ -62,13 +62,22 @@ where
     F: Fn(http::Request<Body>) -> R + Clone + Send + 'static,
     R: Future<Output = http::Response<Body>> + Send + 'static,
 {
-    let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
-    let url = format!("http://{}", incoming.local_addr().unwrap());
+    let (incoming, url) = listen();
     let service = service_fn(move |request| {
         let response = answer(request);
         async { Ok::<_, Infallible>(response.await) }
     });
     tokio::spawn(Server::builder().serve_with_incoming(service, incoming));
+    client(url).await
+}
+
+fn listen() -> (TcpIncoming, String) {
+    let incoming = TcpIncoming::bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let url = format!("http://{}", incoming.local_addr().unwrap());
+    (incoming, url)
+}
+
+async fn client(url: String) -> tonic::client::Grpc<Channel> {
     let channel = Endpoint::from_shared(url).unwrap().connect().await.unwrap();
     let mut client = tonic::client::Grpc::new(channel);
     client.ready().await.unwrap();
@@ -135,4 +144,33 @@ async fn a_client_that_leaves_a_stream_stops_its_producer() {
     let first = numbers.take(3).collect_list().await.unwrap();
     assert_eq!(first, [0, 1, 2].map(number));
     in_time(produced.recv().await.unwrap().cancelled()).await;
+}
+
+#[cfg(feature = "tower")]
+#[tokio::test]
+async fn our_layers_fit_a_tonic_server() {
+    use tokio_flux::Context;
+    use tokio_flux::tower::{ContextLayer, ScheduleLayer};
+
+    use crate::support::{here, pool};
+
+    async fn path_length(_: Request<Number>) -> Result<Response<Number>, Status> {
+        assert_eq!(here(), "pool");
+        let length = *Context::current().get::<usize>().unwrap();
+        Ok(Response::new(number(length as u64)))
+    }
+
+    let note =
+        |context: Context, request: &http::Request<Body>| context.with(request.uri().path().len());
+    let service = service_fn(|request: http::Request<Body>| async {
+        ok(server().unary(service_fn(path_length), request).await)
+    });
+    let (incoming, url) = listen();
+    let layered = Server::builder().layer(ContextLayer::new(note));
+    let layered = layered.layer(ScheduleLayer::new(pool(1)));
+    tokio::spawn(layered.serve_with_incoming(service, incoming));
+    let mut client = client(url).await;
+    let response = client.unary(Request::new(number(0)), METHOD, codec());
+    let length = response.await.unwrap().into_inner().value;
+    assert_eq!(length, METHOD.path().len() as u64);
 }

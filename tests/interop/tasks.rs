@@ -73,7 +73,11 @@ async fn a_token_completes_a_flux_and_what_follows_drains() {
     let ((numbers, stopped), stop) = (endless(), CancellationToken::new());
     let batches = numbers
         .take_until_other(stop.clone().cancelled_owned().into_mono())
-        .do_on_next(move |&n| (n == 4).then(|| stop.cancel()).unwrap_or_default())
+        .do_on_next(move |&n| {
+            if n == 4 {
+                stop.cancel();
+            }
+        })
         .buffer(3);
     let batches = in_time(batches.collect_list()).await.unwrap();
     assert_eq!(batches, [vec![0, 1, 2], vec![3, 4]]);
