@@ -7,6 +7,7 @@ use std::{fmt, thread};
 
 use futures::future::BoxFuture;
 use sync_wrapper::SyncWrapper;
+use tokio::sync::Semaphore;
 use tokio::task::coop;
 
 use super::{EmitError, Refusal};
@@ -15,6 +16,10 @@ use crate::operator::share::{Hub, Offer};
 use crate::scheduler::current::is_tokio_worker;
 use crate::scheduler::park;
 use crate::{BoxError, Error, ErrorKind};
+
+/// Room wakes every sender that is watching for it, so only this many watch, and the rest wait in line.
+/// With just one, a `send` that is no longer polled would hold up all the others.
+const WATCHERS: usize = 16;
 
 /// The sender of a sink with many values. Clone it for each producer, or share it by reference.
 ///
@@ -30,6 +35,7 @@ pub struct Sink<T> {
 
 struct Shared<T> {
     channel: Channel<T>,
+    watchers: Semaphore,
     has_panicked: AtomicBool,
 }
 
@@ -50,6 +56,7 @@ impl<T> Sink<T> {
     fn new(channel: Channel<T>) -> Self {
         let shared = Some(Arc::new(Shared {
             channel,
+            watchers: Semaphore::new(WATCHERS),
             has_panicked: AtomicBool::new(false),
         }));
         Self {
@@ -125,10 +132,8 @@ impl<T> Sink<T> {
                 Err(refused) if refused.reason == Refusal::NoSubscriber => return Ok(()),
                 outcome => return outcome,
             }
-            match self.channel() {
-                Some(Channel::Queue(queue)) => queue.room().await,
-                Some(Channel::Hub(hub)) => hub.room().await,
-                None => {}
+            if let Some(shared) = &self.shared {
+                shared.room().await;
             }
         }
     }
@@ -220,6 +225,17 @@ impl<T> Sink<T> {
             Some(Channel::Queue(queue)) if !queue.has_reader() => Refusal::Cancelled,
             Some(Channel::Hub(hub)) if hub.is_deserted() => Refusal::Cancelled,
             _ => Refusal::Terminated,
+        }
+    }
+}
+
+impl<T> Shared<T> {
+    /// Waits until an offer may not be `Full`.
+    async fn room(&self) {
+        let _watching = self.watchers.acquire().await;
+        match &self.channel {
+            Channel::Queue(queue) => queue.room().await,
+            Channel::Hub(hub) => hub.room().await,
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Pushing values in.
 
+use std::future::poll_fn;
 use std::pin::pin;
 use std::thread;
 
@@ -133,6 +134,41 @@ fn each_value_that_is_read_lets_a_waiting_sender_in() {
                 let sent = timeout(HOUR, &mut send).await.expect("there is room");
                 sent.unwrap().unwrap();
             }
+        }
+    });
+}
+
+#[test]
+fn a_crowd_of_waiting_senders_is_not_woken_for_each_value() {
+    const SENDERS: usize = 2000;
+    run(async || {
+        for capacity in [1, 16] {
+            for (sink, flux) in each_sink(capacity) {
+                let polls = Counter::default();
+                for (n, sink) in vec![sink; SENDERS].into_iter().enumerate() {
+                    let polls = polls.clone();
+                    tokio::spawn(async move {
+                        let mut send = pin!(sink.send(n));
+                        poll_fn(|cx| polls.tap()(send.as_mut().poll(cx))).await
+                    });
+                }
+                polls.reaches(SENDERS).await;
+                assert_eq!(values(flux).await.len(), SENDERS);
+                assert!(polls.get() < 40 * SENDERS, "{} polls", polls.get());
+            }
+        }
+    });
+}
+
+#[test]
+fn a_send_that_is_no_longer_polled_holds_up_no_other() {
+    run(async || {
+        for (sink, flux) in each_sink(1).into_iter().take(2) {
+            sink.try_emit_next(1).unwrap();
+            let mut forgotten = pin!(sink.send(0));
+            assert!(forgotten.as_mut().now_or_never().is_none());
+            let (sent, seen) = tokio::join!(biased; sink.send(2), values(flux.take(2)));
+            assert_eq!((sent, seen), (Ok(()), vec![1, 2]));
         }
     });
 }
