@@ -1,9 +1,12 @@
 use std::fmt::Debug;
 use std::panic::resume_unwind;
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{self, Poll, ready};
 use std::thread;
 use std::time::Duration;
 
+use pin_project::pin_project;
 use tokio::runtime::Builder;
 
 use super::run::run;
@@ -86,8 +89,7 @@ impl<T: Debug + Send + 'static> Verification<T> {
     ///
     /// # Panics
     ///
-    /// As `verify` does. A script in virtual time also needs that clock to be paused. An `async fn`
-    /// cannot panic at its caller's line, so only the message has the line of the step.
+    /// As `verify` does, at the `.await`. A script in virtual time also needs that clock to be paused.
     ///
     /// ```
     /// # use tokio_flux::sinks;
@@ -100,18 +102,21 @@ impl<T: Debug + Send + 'static> Verification<T> {
     /// # Ok(()) }
     /// ```
     #[doc(alias("verifyLater", "verify_later"))]
-    pub async fn verify_async(self) -> Duration {
+    pub fn verify_async(self) -> impl Future<Output = Duration> + Send {
+        Verifying(self.run_here())
+    }
+
+    async fn run_here(self) -> Result<Duration, String> {
         let StepVerifier {
             make,
             is_virtual,
             steps,
         } = self.0;
-        let has_clock = !is_virtual || paused_runtime().is_some();
-        assert!(
-            has_clock,
-            "virtual time needs verify(), or #[tokio::test(start_paused = true)]"
-        );
-        passed(run(make(), steps, DEFAULT_LIMIT).await)
+        if is_virtual && paused_runtime().is_none() {
+            let why = "virtual time needs verify(), or #[tokio::test(start_paused = true)]";
+            return Err(why.into());
+        }
+        run(make(), steps, DEFAULT_LIMIT).await
     }
 
     /// As [`verify`](Self::verify), and gives what the pipeline has dropped, for more checks.
@@ -132,6 +137,19 @@ impl<T: Debug + Send + 'static> Verification<T> {
         let context = Context::current().with(Arc::clone(&recorder));
         let took = passed(context.sync_scope(|| self.run_apart(DEFAULT_LIMIT)));
         Assertions { took, recorder }
+    }
+}
+
+/// Panics where it is awaited, which an `async fn` cannot.
+#[pin_project]
+struct Verifying<F>(#[pin] F);
+
+impl<F: Future<Output = Result<Duration, String>>> Future for Verifying<F> {
+    type Output = Duration;
+
+    #[track_caller]
+    fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Duration> {
+        Poll::Ready(passed(ready!(self.project().0.poll(cx))))
     }
 }
 

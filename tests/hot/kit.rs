@@ -67,6 +67,16 @@ fn a_failed_step_says_which_what_was_expected_and_what_came() {
 }
 
 #[test]
+fn an_awaited_script_fails_at_its_await() {
+    let (paused, real) = (current_thread(true), current_thread(false));
+    let script = || one().expect_next(2).expect_complete().verify_async();
+    let why = failure(|| paused.block_on(async { script().await }));
+    assert!(why.ends_with("expected the value 2, got the value 1"));
+    let why = failure(|| real.block_on(async { script().await }));
+    assert!(why.starts_with("virtual time needs verify()"));
+}
+
+#[test]
 fn other_checks_panic_at_the_tests_line_too() {
     let source = TestPublisher::<i32>::create();
     assert!(failure(|| source.assert_subscribers(1)).ends_with("got 0"));
