@@ -73,6 +73,9 @@ impl Visit {
     }
 }
 
+/// A client that has no place yet. It counts as unfinished.
+type Waiting = (net::TcpStream, SocketAddr, TaskTrackerToken);
+
 pub(super) struct Acceptor<S> {
     pub(super) shared: Arc<Shared>,
     /// Serves a socket, on its reactor.
@@ -94,8 +97,10 @@ where
     pub(super) async fn run(mut self, listener: TcpListener) {
         let stopping = self.shared.stopping.clone();
         stopping.run_until_cancelled(self.accept(&listener)).await;
-        if let Ok(listener) = listener.into_std() {
-            self.accept_backlog(&listener);
+        for (socket, peer, _unfinished) in self.take_backlog(listener) {
+            if let Ok(permit) = Arc::clone(&self.room).acquire_owned().await {
+                self.hand_over(socket, peer, permit);
+            }
         }
     }
 
@@ -123,19 +128,16 @@ where
         }
     }
 
-    /// Takes in the clients that connected before the server stopped. They may have sent requests.
-    fn accept_backlog(&mut self, listener: &net::TcpListener) {
-        for _ in 0..=self.backlog {
-            let Ok(permit) = Arc::clone(&self.room).try_acquire_owned() else {
-                return;
-            };
-            let Ok((socket, peer)) = listener.accept() else {
-                return;
-            };
-            if socket.set_nonblocking(true).is_ok() {
-                self.hand_over(socket, peer, permit);
-            }
-        }
+    /// Closes the listener, and gives the clients that had connected. They may have sent requests.
+    fn take_backlog(&self, listener: TcpListener) -> Vec<Waiting> {
+        let Ok(listener) = listener.into_std() else {
+            return Vec::new();
+        };
+        (0..=self.backlog)
+            .map_while(|_| listener.accept().ok())
+            .filter(|(socket, _)| socket.set_nonblocking(true).is_ok())
+            .map(|(socket, peer)| (socket, peer, self.shared.unfinished.token()))
+            .collect()
     }
 
     fn hand_over(
