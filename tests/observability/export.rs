@@ -2,7 +2,7 @@
 
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use prometheus_parse::{Sample, Scrape, Value};
-use tokio_flux::{metrics, schedulers};
+use tokio_flux::{Mono, metrics, schedulers};
 
 use crate::alone;
 use crate::support::*;
@@ -96,6 +96,21 @@ fn the_scrape_has_every_metric_whatever_the_schedulers_name() {
                 assert_eq!(sample.labels.get("name"), Some(name));
             }
         }
+    });
+}
+
+#[test]
+fn the_exporters_recommended_names_have_the_suffixes_that_prometheus_expects() {
+    alone(|| {
+        let builder = PrometheusBuilder::new().with_recommended_naming(true);
+        let prometheus = builder.install_recorder().unwrap();
+        let _pool = schedulers::new_single("pool").metrics().build().unwrap();
+        Mono::just(7).name("seven").metrics().block().unwrap();
+        metrics::export();
+        let text = prometheus.render();
+        let count = |ending| text.lines().filter(|line| line.ends_with(ending)).count();
+        assert_eq!([" counter", "_total counter"].map(count), [9; 2]);
+        assert_eq!([" summary", "_seconds summary"].map(count), [3; 2]);
     });
 }
 
