@@ -21,8 +21,8 @@ pub(crate) struct Prometheus {
 impl Prometheus {
     /// Call it first: it covers only the schedulers that are made later.
     pub(crate) fn install() -> anyhow::Result<Self> {
-        let builder = PrometheusBuilder::new().set_buckets(&BUCKETS)?;
-        let recorder = builder.install_recorder()?;
+        let builder = PrometheusBuilder::new().with_recommended_naming(true);
+        let recorder = builder.set_buckets(&BUCKETS)?.install_recorder()?;
         let thread = schedulers::new_single("metrics")
             .max_queued(MAX_QUEUED_SCRAPES)
             .build()?;

@@ -14,7 +14,7 @@ use std::{fmt, mem};
 use futures::stream;
 
 use self::seat::{Maker, lend};
-use crate::error::nonzero;
+use crate::error::{catch, nonzero};
 use crate::operator::call::{Fallible, Thunk};
 use crate::operator::create::Callable;
 use crate::operator::time::Timer;
@@ -185,9 +185,9 @@ impl<R: 'static> Confined<R> {
             let queued = shared.queued();
             let (started, streaming) = (queued.clone(), Streaming::new(Arc::clone(&shared)));
             let produce = move |out: &mut Emitter<'_, T>| {
-                let _streaming = streaming;
+                let streaming = streaming;
                 Queued::start(started);
-                lend(|value| f(value, out))
+                streaming.run(|| lend(|value| f(value, out)))
             };
             let origin = Origin::Blocking(Some(Box::new(produce)));
             shared.start(origin, Count::Many, site, queued, env)
@@ -261,6 +261,7 @@ impl Shared {
         let mut timer = Timer::new(env.home());
         let mut deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
         let (maker, mut loans) = (Arc::clone(&self.maker), self.maker.loans());
+        let threads = self.threads;
         stage.with_guard(env, |mut work| {
             stream::poll_fn(move |cx| {
                 let next = work.poll(cx);
@@ -270,7 +271,7 @@ impl Shared {
                 loop {
                     ready!(timer.poll_until(deadline, cx))?;
                     let before = mem::replace(&mut loans, maker.loans());
-                    if loans == before {
+                    if loans == before && maker.streaming.load(Relaxed) >= threads {
                         break;
                     }
                     deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
@@ -303,6 +304,13 @@ impl Streaming {
     fn new(shared: Arc<Shared>) -> Self {
         shared.streams.fetch_add(1, Relaxed);
         Self(shared)
+    }
+
+    fn run(&self, stream: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        self.0.maker.streaming.fetch_add(1, Relaxed);
+        let outcome = catch(stream).flatten();
+        self.0.maker.streaming.fetch_sub(1, Relaxed);
+        outcome
     }
 }
 

@@ -6,12 +6,15 @@
 #[cfg(feature = "test-util")]
 pub(super) use enabled::ClockHold;
 #[cfg(feature = "test-util")]
-pub(crate) use enabled::{is_clock_held, paused_runtime};
+pub(crate) use enabled::{inherited_runtime, is_clock_held, paused_runtime};
 
 #[cfg(not(feature = "test-util"))]
 pub(crate) fn paused_runtime() -> Option<tokio::runtime::Handle> {
     None
 }
+
+#[cfg(not(feature = "test-util"))]
+pub(crate) use self::paused_runtime as inherited_runtime;
 
 #[cfg(not(feature = "test-util"))]
 #[derive(Debug)]
@@ -57,15 +60,17 @@ mod enabled {
 
     /// The paused runtime that the calling code belongs to, if any.
     pub(crate) fn paused_runtime() -> Option<Handle> {
-        let inherited = || {
-            INHERITED
-                .try_with(|runtime| runtime.borrow().clone())
-                .ok()?
-        };
         Handle::try_current()
             .ok()
             .filter(is_paused)
-            .or_else(inherited)
+            .or_else(inherited_runtime)
+    }
+
+    /// The paused runtime that the running job belongs to, if any.
+    pub(crate) fn inherited_runtime() -> Option<Handle> {
+        INHERITED
+            .try_with(|runtime| runtime.borrow().clone())
+            .ok()?
     }
 
     /// Whether a job is holding the current runtime's clock.

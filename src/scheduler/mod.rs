@@ -43,7 +43,7 @@ use tokio::time::Instant;
 
 #[cfg(feature = "test-util")]
 pub(crate) use self::clock_hold::is_clock_held;
-pub(crate) use self::clock_hold::paused_runtime;
+pub(crate) use self::clock_hold::{inherited_runtime, paused_runtime};
 use self::core::{Core, Parts};
 pub use self::disposable::Disposable;
 pub(crate) use self::disposable::Dispose;

@@ -11,7 +11,7 @@ use super::Target;
 use super::hop::{self, Admission, Head, Origin, Prefetch, Receiver};
 use crate::Error;
 use crate::scheduler::current::Current;
-use crate::scheduler::{Scheduler, Venue, shared, timer};
+use crate::scheduler::{Scheduler, Venue, inherited_runtime, shared, timer};
 
 /// The runtime that has a pipeline's timers, and its unplaced stages that need a task.
 #[derive(Clone, Debug)]
@@ -33,11 +33,16 @@ impl Home {
     /// The current runtime. Call it only where one is known to be entered.
     #[inline]
     pub(super) fn entered() -> Self {
-        Self::on(Handle::current(), None)
+        Self::on(inherited_runtime().unwrap_or_else(Handle::current), None)
+    }
+
+    /// The paused runtime that the running job belongs to, or else as [`nearest`](Self::nearest).
+    pub(crate) fn find() -> Result<Self, Error> {
+        inherited_runtime().map_or_else(Self::nearest, |runtime| Ok(Self::on(runtime, None)))
     }
 
     /// The current runtime, or else that of `parallel()`.
-    pub(crate) fn find() -> Result<Self, Error> {
+    fn nearest() -> Result<Self, Error> {
         if let Ok(runtime) = Handle::try_current() {
             return Ok(Self::on(runtime, None));
         }
@@ -49,9 +54,9 @@ impl Home {
         Ok(Self::on(runtime.clone(), Some(parallel)))
     }
 
-    /// As [`find`](Self::find), for a pipeline that this thread is going to block on.
+    /// For a pipeline that this thread is going to block on. Its job holds any paused clock still.
     pub(crate) fn find_blocked() -> Result<Self, Error> {
-        let mut home = Self::find()?;
+        let mut home = Self::nearest()?;
         if let Current::Scheduler(scheduler) = Current::get() {
             let permit = OnceLock::new();
             home.blocked = Some(Arc::new(Blocked { scheduler, permit }));

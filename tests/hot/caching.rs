@@ -6,7 +6,7 @@ use futures::FutureExt;
 use futures::future::join_all;
 use tokio::time::sleep;
 use tokio_flux::test::{PublisherProbe, TestPublisher};
-use tokio_flux::{ErrorKind, Flux, Mono};
+use tokio_flux::{ErrorKind, Flux, Mono, hooks};
 
 use crate::support::*;
 
@@ -130,5 +130,31 @@ fn values_expire_by_age_by_predicate_and_by_trigger() {
         assert_eq!(values(second.repeat(3)).await, [0, 1, 1, 1]);
         let never_kept = numbered().cache_for(Duration::ZERO);
         assert_eq!(values(never_kept.repeat(2)).await, [0, 1, 2]);
+    });
+}
+
+#[test]
+fn a_failure_that_nobody_waited_for_is_reported_at_once() {
+    let reports = Counter::default();
+    let count = reports.clone();
+    hooks::on_error_dropped(move |error| {
+        _ = (error.to_string() == "unheard").then(|| count.bump())
+    });
+    run_paused(async move || {
+        let failing = || Mono::delay(HOUR).then_mono(Mono::<u8>::error("unheard"));
+        let caches = [
+            failing().cache().boxed(),
+            failing().cache_for(HOUR).boxed(),
+            failing().cache_invalidate_if(|_| false).boxed(),
+            failing().flux().cache().single().boxed(),
+        ];
+        for (before, cached) in caches.into_iter().enumerate() {
+            let hurried = cached.clone().timeout(ms(1));
+            assert_eq!(kind(hurried.await), ErrorKind::Timeout);
+            sleep(2 * HOUR).await;
+            assert_eq!(reports.get(), before + 1);
+            assert_eq!(kind(cached.await), ErrorKind::Failed);
+        }
+        assert_eq!(reports.get(), 4);
     });
 }

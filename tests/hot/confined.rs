@@ -172,3 +172,21 @@ fn work_behind_streams_is_rejected_only_when_they_stop_making_way() {
         gates[1].open();
     });
 }
+
+#[test]
+fn work_behind_a_long_call_and_a_queued_stream_is_not_rejected() {
+    run_paused(async || {
+        let ((locals, _), gate) = (locals(1), Gate::default());
+        let block = gate.block_at(1);
+        let _long = joined(locals.call(move |_| ok(block(1))).flux());
+        gate.reached().await;
+        let _stream = joined(locals.stream(|_, out| out.send(1)));
+        let mut call = Box::pin(locals.call(number));
+        for _ in 0..3 {
+            assert!(call.as_mut().now_or_never().is_none());
+            tokio::time::advance(ms(10_001)).await;
+        }
+        gate.open();
+        call.await.unwrap();
+    });
+}

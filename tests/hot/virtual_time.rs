@@ -76,3 +76,18 @@ fn a_task_in_real_time_is_not_hurried_by_a_test_beside_it() {
     assert!(!real.is_disposed());
     real.dispose();
 }
+
+#[test]
+fn a_pipeline_that_a_job_starts_follows_the_tests_clock() {
+    side_by_side(|pool| {
+        let awaited = Mono::from_async(|| Mono::delay(HOUR)).subscribe_on(&pool);
+        let script = StepVerifier::with_virtual_time(|| awaited).expect_next(());
+        assert_eq!(script.verify_complete(), HOUR);
+
+        let (sink, ran) = sinks::one();
+        let job = || _ = Mono::delay(HOUR).subscribe(move |()| sink.try_emit_value(()).unwrap());
+        let script = StepVerifier::with_virtual_time(|| ran);
+        let script = script.then(move || _ = pool.schedule(job).unwrap());
+        assert_eq!(script.expect_next(()).verify_complete(), HOUR);
+    });
+}

@@ -70,6 +70,24 @@ fn whole_requests_that_have_arrived_are_answered_and_half_a_one_is_not() {
 }
 
 #[test]
+fn clients_that_wait_for_a_place_are_answered_in_turn() {
+    for topology in topologies() {
+        let server = echo(topology.builder().max_connections(1));
+        let mut first = Socket::to(&server);
+        assert_eq!(first.ask("first"), "first");
+        let waiting = [(); 3].map(|()| Socket::to(&server));
+        waiting.iter().for_each(|socket| socket.send("waiting\n"));
+
+        let stopped = server.shutdown_gracefully(PATIENCE);
+        assert!(first.rest().is_empty());
+        for socket in waiting {
+            assert_eq!(socket.rest(), ["waiting"]);
+        }
+        assert!(block_on(stopped).is_clean());
+    }
+}
+
+#[test]
 fn a_client_that_keeps_requests_in_flight_does_not_hold_the_server_up() {
     for topology in topologies() {
         let server = serve(topology.builder(), |connection| {

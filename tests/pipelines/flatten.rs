@@ -165,3 +165,20 @@ fn map_on_gives_its_results_before_an_upstream_error() {
         assert_eq!(signals(mapped).await, (upto(20), Some(Failed)));
     });
 }
+
+#[test]
+fn a_busy_inner_does_not_starve_a_placed_one() {
+    run_paused(async || {
+        let placed = after(5, 1).publish_on(single("pool")).map(|n| -n).flux();
+        let busy = Flux::from_iter(0..).delay_subscription(ms(1));
+        let inners = Flux::from_iter([placed.boxed(), busy.boxed()]);
+        let mut merged = inners.flat_map(|inner| inner).into_stream();
+        for _ in 0..1_000 {
+            if merged.next().await.unwrap().unwrap() == -1 {
+                return;
+            }
+            tokio::time::sleep(ms(1)).await;
+        }
+        panic!("the placed inner's value never came");
+    });
+}

@@ -93,7 +93,7 @@ async fn full_pool(client: &Client, db: &Db) -> Result<()> {
         ("executor_active", READ_THREADS),
         ("executor_queued", queued.len()),
         // That read, and the task that found the queue full.
-        ("executor_rejected", 2),
+        ("executor_rejected_total", 2),
     ];
     client.expect_metrics("db", &metrics).await?;
 

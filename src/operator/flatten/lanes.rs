@@ -77,6 +77,8 @@ pub(super) struct Lanes<T: Send + 'static> {
     /// Lanes that go on by themselves, and so can be polled on demand.
     remote: Option<(Inlet<T>, Pulls<T>)>,
     driver: Driver<T>,
+    /// They take turns, since either may always have an event for a slow reader.
+    remote_first: bool,
     /// In ordered modes, the unread events of each unfinished lane, oldest lane first.
     window: VecDeque<Backlog<Event<T>>>,
     added: u64,
@@ -89,6 +91,7 @@ impl<T: Send + 'static> Lanes<T> {
             mode,
             remote: None,
             driver: Driver::new(home),
+            remote_first: false,
             window: VecDeque::new(),
             added: 0,
             finished: 0,
@@ -160,7 +163,7 @@ impl<T: Send + 'static> Lanes<T> {
             if let Some(event) = self.window.front_mut().and_then(|lane| lane.pop_front()) {
                 return Poll::Ready(Ok(event));
             }
-            let Some(event) = self.driver.next(cx)?.or_else(|| self.next_remote(cx)) else {
+            let Some(event) = self.next_event(cx)? else {
                 return Poll::Pending;
             };
             match (self.mode, &event.then) {
@@ -170,6 +173,15 @@ impl<T: Send + 'static> Lanes<T> {
                 _ => self.window[(event.lane - self.finished) as usize].push_back(event),
             }
         }
+    }
+
+    fn next_event(&mut self, cx: &mut Context<'_>) -> Result<Option<Event<T>>, crate::Error> {
+        self.remote_first = !self.remote_first;
+        if !self.remote_first {
+            return Ok(self.driver.next(cx)?.or_else(|| self.next_remote(cx)));
+        }
+        let event = self.next_remote(cx);
+        event.map_or_else(|| self.driver.next(cx), |event| Ok(Some(event)))
     }
 
     fn next_remote(&mut self, cx: &mut Context<'_>) -> Option<Event<T>> {

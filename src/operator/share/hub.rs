@@ -55,7 +55,8 @@ impl<T> Hub<T> {
             mem::take(&mut state.log.to_wake),
             mem::take(&mut state.log.to_drop),
         );
-        drop((state, values));
+        let error = state.log.take_abandoned_error();
+        drop((state, values, error));
         wakers.into_iter().for_each(Waker::wake);
         if has_made_room {
             self.room.notify_waiters();

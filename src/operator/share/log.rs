@@ -194,6 +194,13 @@ impl<T> Log<T> {
         self.is_awaiting_reader() && !(self.entries.is_empty() && self.has_had_reader)
     }
 
+    /// The ending's error, if its readers have all left without it. There may never be another.
+    pub(super) fn take_abandoned_error(&mut self) -> Option<Undelivered> {
+        let is_abandoned =
+            self.cursors.is_empty() && self.has_had_reader && !self.is_owed_to_next_reader();
+        is_abandoned.then(|| mem::take(&mut self.unseen))
+    }
+
     fn is_awaiting_reader(&self) -> bool {
         self.retention.awaits_reader && self.cursors.is_empty()
     }
@@ -261,12 +268,9 @@ impl<T> Log<T> {
         self.pacers -= usize::from(cursor.lag == Lag::Pace);
         // Readers that come and go while nothing is written must leave nothing behind.
         if self.asleep.len() > 2 * self.cursors.len() {
-            self.asleep.clear();
-            self.asleep.extend(
-                self.cursors
-                    .iter()
-                    .filter_map(|(id, cursor)| cursor.waker.as_ref().map(|_| id)),
-            );
+            self.asleep.retain(|&id| self.cursors.contains(id));
+            self.asleep.sort_unstable();
+            self.asleep.dedup();
         }
         self.trim();
     }
