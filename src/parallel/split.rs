@@ -56,6 +56,9 @@ struct Shared<T> {
     held: Undelivered,
     is_closed: bool,
     hungry: VecDeque<usize>,
+    is_hungry: Box<[bool]>,
+    /// Nothing has been dealt since every queue was found empty.
+    is_bare: bool,
 }
 
 struct Wakers(Box<[AtomicWaker]>);
@@ -80,6 +83,8 @@ impl<T> Split<T> {
                 held: Undelivered::default(),
                 is_closed: false,
                 hungry: VecDeque::new(),
+                is_hungry: vec![false; rails].into(),
+                is_bare: true,
             }),
             queues: (0..rails).map(|_| CachePadded::default()).collect(),
             wakers: Arc::new(Wakers((0..rails).map(|_| AtomicWaker::new()).collect())),
@@ -126,7 +131,10 @@ impl<T> Split<T> {
         }
         let has_news = self.queues[rail].lock().is_empty() && self.deal(rail, &mut shared);
         let own = self.queues[rail].lock().pop_front();
-        let next = match (own.or_else(|| self.steal(rail)), shared.ending.clone()) {
+        let next = match (
+            own.or_else(|| self.steal(rail, &mut shared)),
+            shared.ending.clone(),
+        ) {
             (Some(value), _) => Poll::Ready(Some(Ok(value))),
             (None, None) => Poll::Pending,
             (None, Some(Err(error))) => {
@@ -136,7 +144,7 @@ impl<T> Split<T> {
             (None, Some(Ok(()))) => Poll::Ready(None),
         };
         if next.is_ready() {
-            shared.hungry.retain(|&other| other != rail);
+            shared.satisfy(rail);
             self.wakers.0[rail].take();
         }
         drop(shared);
@@ -148,7 +156,7 @@ impl<T> Split<T> {
 
     /// Says whether other rails have something to wake up for.
     fn deal(&self, rail: usize, shared: &mut Shared<T>) -> bool {
-        if !shared.hungry.contains(&rail) {
+        if !std::mem::replace(&mut shared.is_hungry[rail], true) {
             shared.hungry.push_back(rail);
         }
         let waker = Waker::from(Arc::clone(&self.wakers));
@@ -156,7 +164,8 @@ impl<T> Split<T> {
         while let Some(&first) = shared.hungry.front() {
             let Some(value) = shared.pull(cx) else { break };
             self.queues[first].lock().push_back(value);
-            shared.hungry.pop_front();
+            shared.satisfy(first);
+            shared.is_bare = false;
             has_news |= first != rail;
         }
         if shared.hungry.is_empty() && self.dealing != Dealing::Ordered {
@@ -167,20 +176,29 @@ impl<T> Split<T> {
         has_news || shared.ending.is_some()
     }
 
-    /// Call it under the shared lock, so that no other thread holds two queues.
-    fn steal(&self, rail: usize) -> Option<T> {
-        let others = (0..self.queues.len())
-            .filter(|&other| other != rail && self.dealing != Dealing::Ordered);
+    /// The shared lock is held, so no other thread holds two queues.
+    fn steal(&self, rail: usize, shared: &mut Shared<T>) -> Option<T> {
+        if shared.is_bare || self.dealing == Dealing::Ordered {
+            return None;
+        }
+        let others = (0..self.queues.len()).filter(|&other| other != rail);
         let mut longest =
             self.queues[others.max_by_key(|&other| self.queues[other].lock().len())?].lock();
         let mut own = self.queues[rail].lock();
         let half = longest.len().div_ceil(2);
         own.extend(longest.drain(..half));
+        shared.is_bare = half == 0;
         own.pop_front()
     }
 }
 
 impl<T> Shared<T> {
+    fn satisfy(&mut self, rail: usize) {
+        if std::mem::take(&mut self.is_hungry[rail]) {
+            self.hungry.retain(|&other| other != rail);
+        }
+    }
+
     fn pull(&mut self, cx: &mut Context<'_>) -> Option<T> {
         let Poll::Ready(next) = self.upstream.poll(cx) else {
             return None;
@@ -232,11 +250,7 @@ impl<T> Stream for Rail<T> {
 
 impl<T> Drop for Rail<T> {
     fn drop(&mut self) {
-        self.split
-            .shared
-            .lock()
-            .hungry
-            .retain(|&other| other != self.index);
+        self.split.shared.lock().satisfy(self.index);
         self.split.wakers.0[self.index].take();
         self.split.wakers.wake_by_ref();
     }
