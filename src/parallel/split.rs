@@ -178,17 +178,20 @@ impl<T> Split<T> {
 
     /// The shared lock is held, so no other thread holds two queues.
     fn steal(&self, rail: usize, shared: &mut Shared<T>) -> Option<T> {
-        if shared.is_bare || self.dealing == Dealing::Ordered {
-            return None;
+        // Its owner may empty the longest queue meanwhile.
+        while !shared.is_bare && self.dealing != Dealing::Ordered {
+            let others = (0..self.queues.len()).filter(|&other| other != rail);
+            let lengths = others.map(|other| (self.queues[other].lock().len(), other));
+            let (length, longest) = lengths.max()?;
+            shared.is_bare = length == 0;
+            let (mut longest, mut own) = (self.queues[longest].lock(), self.queues[rail].lock());
+            let half = longest.len().div_ceil(2);
+            own.extend(longest.drain(..half));
+            if half > 0 {
+                return own.pop_front();
+            }
         }
-        let others = (0..self.queues.len()).filter(|&other| other != rail);
-        let mut longest =
-            self.queues[others.max_by_key(|&other| self.queues[other].lock().len())?].lock();
-        let mut own = self.queues[rail].lock();
-        let half = longest.len().div_ceil(2);
-        own.extend(longest.drain(..half));
-        shared.is_bare = half == 0;
-        own.pop_front()
+        None
     }
 }
 
