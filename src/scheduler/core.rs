@@ -227,6 +227,7 @@ impl Core {
     /// Uncounts a job that was cancelled in the queue, where its empty shell remains.
     pub(super) fn abandon(&self) {
         self.load.leave();
+        self.executor.abandoned();
         if self.stale.fetch_add(1, Relaxed) >= SWEEP_SLACK + self.load.get() {
             self.stale.store(0, Relaxed);
             self.sweep();

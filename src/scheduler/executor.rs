@@ -43,6 +43,12 @@ pub trait Executor: Send + Sync + 'static {
     /// The most jobs that run at once.
     fn parallelism(&self) -> usize;
 
+    /// Says that a job has been cancelled before it started.
+    ///
+    /// If that keeps happening to the oldest, callers are timing out, and only the newest jobs can
+    /// still be done in time. A [decorator](crate::schedulers::set_decorator) is not told.
+    fn abandoned(&self) {}
+
     /// Drops the queued jobs that are [cancelled](Job::is_cancelled).
     ///
     /// Without it they keep a little memory, and those of a disposed scheduler are not told so,
@@ -109,6 +115,11 @@ impl Job {
         self.0.as_ref()?.line()
     }
 
+    /// Whether its task has just given up a thread to let other jobs run.
+    pub(super) fn has_given_way(&self) -> bool {
+        self.0.as_ref().is_some_and(|task| task.has_given_way())
+    }
+
     /// Whether nothing is left to run, so that the job may as well be dropped.
     pub fn is_cancelled(&self) -> bool {
         self.0.as_ref().is_none_or(|task| task.is_cancelled())
@@ -137,6 +148,8 @@ pub(super) trait Runnable: Send + Sync {
     fn discard(self: Arc<Self>, reason: Option<Error>);
 
     fn is_cancelled(&self) -> bool;
+
+    fn has_given_way(&self) -> bool;
 
     fn home(&self) -> Option<&Handle> {
         None

@@ -87,12 +87,13 @@ impl Line {
         state.jobs.push_back(job);
         if !mem::replace(&mut state.active, true) {
             drop(state);
-            self.submit();
+            self.submit(false);
         }
     }
 
-    fn submit(self: &Arc<Self>) {
-        let turn = Turn(Mutex::new(Some(Arc::clone(self))));
+    fn submit(self: &Arc<Self>, gave_way: bool) {
+        let line = Mutex::new(Some(Arc::clone(self)));
+        let turn = Turn { line, gave_way };
         self.core.executor.execute(Job::new(Arc::new(turn)));
     }
 
@@ -113,12 +114,17 @@ impl Line {
     }
 }
 
-/// A line's place in the executor's queue. It is empty if the line has given it up.
-struct Turn(Mutex<Option<Arc<Line>>>);
+/// A line's place in the executor's queue.
+struct Turn {
+    /// `None` if the line has given it up.
+    line: Mutex<Option<Arc<Line>>>,
+    /// The turn before it ran out of time.
+    gave_way: bool,
+}
 
 impl Runnable for Turn {
     fn run(self: Arc<Self>) {
-        let Some(line) = self.0.lock().take() else {
+        let Some(line) = self.line.lock().take() else {
             return;
         };
         let start = Instant::now();
@@ -126,13 +132,13 @@ impl Runnable for Turn {
             job.run();
             // On `immediate`, taking another turn would only deepen the stack.
             if start.elapsed() >= SLICE && !line.core.is_immediate() {
-                return line.submit();
+                return line.submit(true);
             }
         }
     }
 
     fn discard(self: Arc<Self>, reason: Option<Error>) {
-        let Some(line) = self.0.lock().take() else {
+        let Some(line) = self.line.lock().take() else {
             return;
         };
         while let Some(job) = line.pop() {
@@ -143,7 +149,7 @@ impl Runnable for Turn {
     }
 
     fn is_cancelled(&self) -> bool {
-        let mut line = self.0.lock();
+        let mut line = self.line.lock();
         line.take_if(|line| {
             let mut state = line.state.lock();
             state.active = !state.jobs.iter().all(Job::is_cancelled);
@@ -152,5 +158,9 @@ impl Runnable for Turn {
             shells.is_some()
         });
         line.is_none()
+    }
+
+    fn has_given_way(&self) -> bool {
+        self.gave_way
     }
 }

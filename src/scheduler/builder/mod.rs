@@ -33,6 +33,8 @@ pub fn new_single(name: impl Into<String>) -> Builder<Single> {
 }
 
 /// Begins a scheduler for CPU-bound work, with a fixed set of threads: one a core by default.
+///
+/// Under overload it serves the newest jobs first, as [`new_elastic`] does.
 #[doc(alias = "newParallel")]
 pub fn new_parallel(name: impl Into<String>) -> Builder<Parallel> {
     let threads = thread::available_parallelism().map_or(1, usize::from);
@@ -40,6 +42,9 @@ pub fn new_parallel(name: impl Into<String>) -> Builder<Parallel> {
 }
 
 /// Begins a scheduler for blocking work, with a thread for each blocked job, up to 10,000.
+///
+/// Jobs start in no fixed order. While queued jobs are timing out, the newest go first, so that most
+/// threads still do work that is wanted. A job with no deadline is served all the same.
 pub fn new_elastic(name: impl Into<String>) -> Builder<Elastic> {
     let (max_threads, ttl) = (10_000, DEFAULT_TTL);
     Builder::new(name, Elastic { max_threads, ttl })

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{self, Handle};
 
-use super::{Host, Loop, Pool, Recruit, Sleeper};
+use super::{Host, Loop, Order, Pool, Recruit, Sleeper};
 use crate::error::catch;
 use crate::scheduler::threads::{OwnedRuntime, Threads};
 use crate::scheduler::{Executor, Job, ThreadCounts, park, timer};
@@ -47,7 +47,7 @@ impl Elastic {
             }),
         };
         Ok(Self {
-            pool: Pool::new(max_threads, host),
+            pool: Pool::new(Order::Adaptive, max_threads, host),
             threads,
             runtime: Mutex::new(Some(runtime)),
         })
@@ -61,6 +61,10 @@ impl Executor for Elastic {
 
     fn parallelism(&self) -> usize {
         self.pool.permits
+    }
+
+    fn abandoned(&self) {
+        self.pool.queue.note_abandoned();
     }
 
     fn sweep(&self) {

@@ -16,6 +16,7 @@
 //! then reads the queue; a fence stands in the middle of each, so one sees the other. An owed search
 //! is looked for under the same lock that frees a permit or admits a loop.
 
+mod backlog;
 pub(super) mod elastic;
 mod queue;
 pub(super) mod runtime;
@@ -30,6 +31,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 
+use self::backlog::Order;
 use self::queue::Queue;
 use super::{Job, Spin};
 use crate::Error;
@@ -118,9 +120,9 @@ impl Sleeper {
 }
 
 impl Pool {
-    fn new(permits: usize, host: impl Host) -> Arc<Self> {
+    fn new(order: Order, permits: usize, host: impl Host) -> Arc<Self> {
         Arc::new(Self {
-            queue: Queue::new(permits),
+            queue: Queue::new(order, permits),
             searching: CachePadded::default(),
             looking: CachePadded::default(),
             crew: CachePadded::default(),

@@ -12,7 +12,7 @@ use tokio::runtime::{self, Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
 use tokio::task;
 
-use super::{Host, Loop, Pool, Recruit, Sleeper};
+use super::{Host, Loop, Order, Pool, Recruit, Sleeper};
 use crate::Error;
 use crate::scheduler::current::is_tokio_worker;
 use crate::scheduler::pacer::SLICE;
@@ -60,8 +60,12 @@ impl OnRuntime {
     }
 
     fn new(handle: Handle, threads: Option<Arc<Threads>>, owner: impl Send + 'static) -> Self {
+        let order = match handle.runtime_flavor() {
+            RuntimeFlavor::CurrentThread => Order::Strict,
+            _ => Order::Adaptive,
+        };
         Self {
-            pool: Pool::new(handle.metrics().num_workers(), handle.clone()),
+            pool: Pool::new(order, handle.metrics().num_workers(), handle.clone()),
             handle,
             threads,
             owner: Mutex::new(Some(Box::new(owner))),
@@ -107,6 +111,10 @@ impl Executor for OnRuntime {
 
     fn parallelism(&self) -> usize {
         self.pool.permits
+    }
+
+    fn abandoned(&self) {
+        self.pool.queue.note_abandoned();
     }
 
     fn sweep(&self) {

@@ -119,6 +119,8 @@ struct Inner<S> {
     phase: Phase,
     started: bool,
     woken: bool,
+    /// Its last run ended with more to do.
+    gave_way: bool,
     /// Why it was stopped, or that it has panicked.
     ending: Option<Ending>,
     /// When its next run fell due, if a decorator is to be told.
@@ -214,6 +216,7 @@ impl<W: Work> Task<W> {
                 phase: Phase::Dormant,
                 started: false,
                 woken: false,
+                gave_way: false,
                 ending: None,
                 due,
                 body: Some(Body { state, ambient }),
@@ -316,6 +319,10 @@ impl<W: Work> Runnable for Task<W> {
         let disposed = self.venue.core().is_some_and(|core| core.is_disposed());
         let inner = self.inner.lock();
         inner.phase == Phase::Done || (disposed && !inner.started)
+    }
+
+    fn has_given_way(&self) -> bool {
+        self.inner.lock().gave_way
     }
 
     fn home(&self) -> Option<&Handle> {

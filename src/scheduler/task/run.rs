@@ -133,6 +133,7 @@ impl<W: Work> Task<W> {
 
     #[inline(never)]
     fn pause(self: &Arc<Self>, mut inner: Locked<'_, W>, woken: bool) {
+        inner.gave_way = woken;
         if woken {
             self.enqueue(inner);
         } else {

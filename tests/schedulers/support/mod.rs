@@ -3,6 +3,7 @@
 mod executor;
 mod process;
 mod rig;
+mod rush;
 mod spies;
 mod storm;
 
@@ -21,6 +22,7 @@ use tokio_flux::{Error, ErrorKind, Mono, MonoOnce, Scheduler};
 pub(crate) use self::executor::ThreadPool;
 pub(crate) use self::process::in_own_process;
 pub(crate) use self::rig::*;
+pub(crate) use self::rush::*;
 pub(crate) use self::spies::*;
 pub(crate) use self::storm::*;
 

@@ -26,6 +26,8 @@ use Kind::{Custom, Elastic, Handle, Parallel, Single};
 pub(crate) const ALL: &[Kind] = &[Single, Parallel, Elastic, Handle, Custom];
 pub(crate) const MULTI_THREADED: &[Kind] = &[Parallel, Elastic, Handle, Custom];
 pub(crate) const OWN_THREADS: &[Kind] = &[Single, Parallel, Elastic];
+/// They serve the newest jobs first under overload.
+pub(crate) const UNORDERED: &[Kind] = &[Parallel, Elastic, Handle];
 /// A `Flux::blocking` producer that waits lets another job have its place.
 pub(crate) const LENDING: &[Kind] = &[Single, Parallel, Elastic, Handle];
 /// Their timers fire while all of their threads are blocked. Those of `Handle` need a free thread.
