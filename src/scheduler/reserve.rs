@@ -39,7 +39,7 @@ impl Scheduler {
 async fn reserve_producer(core: &Core) -> Result<OwnedSemaphorePermit, Error> {
     core.ensure_open()?;
     if !core.executor.can_wait() {
-        let why = "shares its thread with the reader, so it cannot run Flux::blocking";
+        let why = "has no thread to spare, so it cannot run Flux::blocking; use an elastic one";
         let name = core.identity.name();
         return Err(Error::invalid(format_args!("scheduler {name:?} {why}")));
     }

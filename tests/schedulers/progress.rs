@@ -5,7 +5,7 @@ use std::time::Instant;
 use std::{hint, thread};
 
 use tokio::runtime::Handle;
-use tokio_flux::{BoxError, ErrorKind, Mono, Scheduler};
+use tokio_flux::{BoxError, ErrorKind, Flux, Mono, Scheduler};
 
 use crate::support::*;
 
@@ -174,4 +174,18 @@ fn a_task_can_spawn_on_a_full_pool() {
         let spawned = route.run(|| tokio::spawn(use_tokio()));
         assert_eq!(futures::executor::block_on(spawned).unwrap().unwrap(), 7);
     });
+}
+
+/// While it waited, it would stop a reader, a timer or a socket that lives on that runtime.
+#[test]
+fn single_refuses_a_blocking_producer() {
+    let pool = Rig::new(Kind::Single, false).pool(1);
+    let rows = Flux::blocking(|out| (0..1_000).try_for_each(|n| out.send(n)));
+    let count = rows.subscribe_on(&pool).count();
+    let (sender, outcome) = mpsc::channel();
+    let read_there = async move { sender.send(count.await).unwrap() };
+    pool.schedule(|| drop(tokio::spawn(read_there))).unwrap();
+    let error = recv(&outcome).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Invalid);
+    assert!(error.to_string().contains("cannot run Flux::blocking"));
 }
