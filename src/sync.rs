@@ -1,8 +1,22 @@
-//! A mutex without poisoning.
+//! What our protocols are built from.
+//!
+//! The models in `tests/models` compile this crate with another module in place of this one, so a
+//! checker sees each use of what is named here, and nothing else.
 
-use std::sync::{MutexGuard, PoisonError};
+use std::sync::PoisonError;
+pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
+pub(crate) use std::sync::{MutexGuard, OnceLock};
+pub(crate) use std::time::Instant;
+pub(crate) use std::{thread, thread_local};
 
-/// Our critical sections leave their data whole at every step, so a poisoned lock is still good.
+pub(crate) use crossbeam_queue::SegQueue;
+pub(crate) use futures::task::AtomicWaker;
+pub(crate) use rtrb::{Consumer, Producer, RingBuffer};
+use tokio::runtime::{EnterGuard, Handle};
+pub(crate) use tokio::sync::Notify;
+
+/// A mutex without poisoning. Our critical sections leave their data whole at every step, so a
+/// poisoned lock is still good.
 #[derive(Debug, Default)]
 pub(crate) struct Mutex<T>(std::sync::Mutex<T>);
 
@@ -19,4 +33,18 @@ impl<T> Mutex<T> {
     pub(crate) fn into_inner(self) -> T {
         self.0.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+#[inline]
+pub(crate) fn enter(runtime: &Handle) -> EnterGuard<'_> {
+    runtime.enter()
+}
+
+#[inline]
+pub(crate) fn spawn(runtime: &Handle, task: impl Future<Output = ()> + Send + 'static) {
+    runtime.spawn(task);
+}
+
+pub(crate) fn spawn_blocking(runtime: &Handle, task: impl FnOnce() + Send + 'static) {
+    runtime.spawn_blocking(task);
 }

@@ -14,19 +14,17 @@
 use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker, ready};
 
 use crossbeam_utils::CachePadded;
 use futures::Stream;
-use tokio::sync::Notify;
 
 use super::backlog::Backlog;
 use crate::hooks::{self, Undelivered};
 use crate::scheduler::Pacer;
 use crate::stage::{Content, Count, Env, Next, Publisher, Stage};
-use crate::sync::Mutex;
+use crate::sync::{AtomicUsize, Mutex, Notify};
 use crate::{Error, ErrorKind};
 
 /// A smaller queue gives room back value by value.

@@ -1,7 +1,6 @@
 //! What every scheduler shares: admission, and knowing what it holds.
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -23,7 +22,7 @@ use super::stamp::Stamp;
 use super::timer::{Clock, real_timeout};
 use super::watchdog::Watchdog;
 use super::{Event, Executor, Identity, Job, Site, Stats, report_panic};
-use crate::sync::Mutex;
+use crate::sync::{AtomicBool, AtomicUsize, Mutex, fence};
 use crate::{Error, ErrorKind};
 
 /// Cancelled jobs that may linger in a queue, beyond one for each live job.
@@ -205,6 +204,8 @@ impl Core {
     pub(super) fn mark_disposed(&self) {
         self.close();
         self.disposed.store(true, SeqCst);
+        // A sweep follows, and a queue need not promise to be read in order with this flag.
+        fence(SeqCst);
     }
 
     #[inline]

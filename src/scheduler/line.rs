@@ -3,14 +3,13 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::core::Core;
 use super::executor::Runnable;
 use super::pacer::SLICE;
 use super::{Disposable, Job};
 use crate::Error;
-use crate::sync::Mutex;
+use crate::sync::{Instant, Mutex};
 
 /// A worker's jobs. While it has any, the line has one [`Turn`] with the executor.
 ///

@@ -2,10 +2,10 @@
 
 use std::pin::pin;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use crossbeam_utils::CachePadded;
-use tokio::sync::Notify;
+
+use crate::sync::{AtomicU64, AtomicUsize, Notify};
 
 /// A bounded count, kept as two totals so that submitters and runners share no cache line.
 ///

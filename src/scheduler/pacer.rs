@@ -4,9 +4,10 @@ use std::cell::Cell;
 use std::pin::pin;
 use std::sync::LazyLock;
 use std::task::{Context, Poll};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::current::Current;
+use crate::sync::{Instant, thread_local};
 
 /// How long a loop may keep its thread.
 pub(super) const SLICE: Duration = Duration::from_millis(1);

@@ -2,14 +2,14 @@
 
 use std::pin::pin;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+
+use crate::sync::{AtomicBool, thread};
 
 /// The flag keeps a wake-up that a nested `park`, in users' code, would otherwise use up.
 struct Unpark {
-    thread: Thread,
+    thread: thread::Thread,
     woken: AtomicBool,
 }
 

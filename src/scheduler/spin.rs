@@ -1,7 +1,9 @@
 //! Waiting a moment before going to sleep.
 
-use std::time::{Duration, Instant};
-use std::{hint, thread};
+use std::hint;
+use std::time::Duration;
+
+use crate::sync::{Instant, thread};
 
 /// After many failures in a row, only one wait in this many spins.
 const MAX_PENALTY: u16 = 256;

@@ -1,10 +1,10 @@
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{EmitError, Refusal};
 use crate::operator::share::Hub;
+use crate::sync::AtomicBool;
 use crate::{BoxError, Error, ErrorKind};
 
 /// The sender of [`sinks::one`](super::one). The first outcome from any clone counts.

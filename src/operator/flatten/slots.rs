@@ -1,11 +1,10 @@
 //! The limit on how many inners are running.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::task::Waker;
 
-use futures::task::AtomicWaker;
+use crate::sync::{AtomicUsize, AtomicWaker};
 
 /// Counts the inners that the launching half has handed over and that have not been read to the end.
 ///

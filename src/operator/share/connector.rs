@@ -8,7 +8,7 @@
 //! pointer, and keeps the connection alive, or fails to, and makes a new one. None is left with a
 //! connection that will never end.
 
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
@@ -19,7 +19,7 @@ use crate::error::catch;
 use crate::operator::time::sleep;
 use crate::scheduler::Dispose;
 use crate::stage::{Closed, Count, Env, Erased, Errand, Home, Publisher, Source, caught};
-use crate::sync::Mutex;
+use crate::sync::{Mutex, OnceLock};
 use crate::{Disposable, Error, ErrorKind, hooks};
 
 type Start<T> = Box<dyn Fn(Env<'_>) -> Closed<T> + Send + Sync>;

@@ -15,14 +15,13 @@ use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
 use futures::Stream;
-use tokio::sync::Notify;
 
 use super::log::{Lag, Log, Offer, Retention};
 use crate::Error;
 use crate::operator::backlog::Backlog;
 use crate::scheduler::Pacer;
 use crate::stage::Next;
-use crate::sync::Mutex;
+use crate::sync::{Mutex, Notify};
 
 pub(crate) struct Hub<T> {
     state: Mutex<State<T>>,

@@ -4,15 +4,14 @@ use std::convert::Infallible;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::{Context, Poll, ready};
 
 use futures::Stream;
-use futures::task::AtomicWaker;
 use pin_project::pin_project;
 
 use crate::Error;
 use crate::stage::{Count, Env, Next, Publisher, Stage};
+use crate::sync::{AtomicBool, AtomicU64, AtomicWaker};
 
 /// What a subscriber has asked for and not yet had.
 ///

@@ -12,7 +12,7 @@ use super::{Host, Loop, Order, Pool, Recruit, Sleeper};
 use crate::error::catch;
 use crate::scheduler::threads::{OwnedRuntime, Threads};
 use crate::scheduler::{Executor, Job, ThreadCounts, park, timer};
-use crate::sync::Mutex;
+use crate::sync::{self, Mutex};
 use crate::{Error, ErrorKind};
 
 /// How often to ask again for a thread that has not come.
@@ -106,14 +106,14 @@ impl Host for BlockingThreads {
                 drain(recruit.arrive(), background, ttl);
             }
         };
-        if let Err(panic) = catch(|| self.runtime.spawn_blocking(run)) {
+        if let Err(panic) = catch(|| sync::spawn_blocking(&self.runtime, run)) {
             let why = Error::caused_by(ErrorKind::Rejected, "the OS refused a thread", panic);
             let recruit = recruit.lock().take();
             if let Some(mut recruit) = recruit {
                 recruit.give_up(Some(&why));
             }
         } else if self.watch.note_request(begun) {
-            background.spawn(Arc::clone(&self.watch).run(pool));
+            sync::spawn(background, Arc::clone(&self.watch).run(pool));
         }
     }
 }
@@ -174,7 +174,7 @@ fn drain(mut this: Loop, background: &Handle, ttl: Duration) {
         while let Some(first) = &next {
             // Entered once for a run of jobs, since all threads share a runtime's reference count.
             let runtime = first.home().unwrap_or(background).clone();
-            let _entered = runtime.enter();
+            let _entered = sync::enter(&runtime);
             let belongs = |job: &mut Job| job.home().unwrap_or(background).id() == runtime.id();
             while let Some(job) = next.take_if(belongs) {
                 job.run();

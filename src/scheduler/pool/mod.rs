@@ -23,11 +23,9 @@ pub(super) mod runtime;
 
 use std::collections::VecDeque;
 use std::mem;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, fence};
-use std::sync::{Arc, MutexGuard};
-use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
@@ -35,7 +33,7 @@ use self::backlog::Order;
 use self::queue::Queue;
 use super::{Job, Spin};
 use crate::Error;
-use crate::sync::Mutex;
+use crate::sync::{AtomicBool, Instant, Mutex, MutexGuard, fence, thread};
 
 /// How long a loop looks for its next job before it rests.
 const SEARCH: Duration = Duration::from_micros(20);
@@ -83,7 +81,7 @@ struct Crew {
 
 /// A parked thread that can be given a permit.
 struct Sleeper {
-    thread: Thread,
+    thread: thread::Thread,
     granted: AtomicBool,
 }
 

@@ -1,15 +1,13 @@
 //! The queue of jobs.
 
 use std::iter;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
-use crossbeam_queue::SegQueue;
 use crossbeam_utils::CachePadded;
 
 use super::backlog::{Backlog, Order};
 use crate::scheduler::Job;
-use crate::sync::Mutex;
+use crate::sync::{AtomicBool, Mutex, SegQueue};
 
 /// First in, first out, until callers give up: see [`Backlog`]. Submitters take no lock.
 ///

@@ -5,7 +5,6 @@ use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
-use std::time::Instant;
 
 use tokio::runtime::{self, Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
@@ -17,7 +16,7 @@ use crate::scheduler::current::is_tokio_worker;
 use crate::scheduler::pacer::SLICE;
 use crate::scheduler::threads::Threads;
 use crate::scheduler::{Executor, Job, ThreadCounts, park};
-use crate::sync::Mutex;
+use crate::sync::{self, Instant, Mutex};
 
 /// A loop's turn is a millisecond long, so Tokio's usual 61 turns between two looks at its timers and
 /// sockets would be too many.
@@ -118,11 +117,11 @@ impl Executor for OnRuntime {
 
 impl Host for Handle {
     fn start_loop(&self, recruit: Recruit) {
-        self.spawn(async { drain(recruit.arrive()).await });
+        sync::spawn(self, async { drain(recruit.arrive()).await });
         if is_tokio_worker() {
             // A task spawned by a worker waits in a slot that no other worker can steal from, for as
             // long as the present job runs. A second task pushes it out into the open.
-            self.spawn(async {});
+            sync::spawn(self, async {});
         }
     }
 }

@@ -22,9 +22,8 @@ mod run;
 mod stop;
 
 use std::mem;
-use std::sync::atomic::AtomicBool;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, MutexGuard};
 use std::task::{Context, Poll, Waker};
 
 use futures::task::ArcWake;
@@ -43,7 +42,7 @@ use super::stamp::Stamp;
 use super::{Event, Job, Scheduler, Site};
 use crate::Error;
 use crate::context::Ambient;
-use crate::sync::Mutex;
+use crate::sync::{self, AtomicBool, Mutex, MutexGuard};
 
 /// What a task does. `self` is the part that other threads can reach.
 pub(crate) trait Work: Send + Sync + Sized + 'static {
@@ -98,7 +97,7 @@ impl Venue {
 
     fn execute(&self, job: Job) {
         match self {
-            Self::Home(home) => drop(home.spawn(async { Current::Home.run(|| job.run()) })),
+            Self::Home(home) => sync::spawn(home, async { Current::Home.run(|| job.run()) }),
             Self::Direct(core, line) => core.execute(job, line.as_ref()),
             Self::Stage(scheduler, _) => scheduler.core().execute(job, None),
         }

@@ -11,9 +11,9 @@ use futures::task::waker_ref;
 
 use super::{Body, Ending, Locked, Phase, Task, Work};
 use crate::error::{Error, catch};
-use crate::hooks;
 use crate::scheduler::current::{Current, is_tokio_worker};
 use crate::scheduler::{park, timer};
+use crate::{hooks, sync};
 
 /// `None` if the task was stopped before it had one.
 pub(super) type Outcome<W> = Option<Result<<W as Work>::Output, Error>>;
@@ -96,7 +96,7 @@ impl<W: Work> Task<W> {
             None if !core.is_immediate() => timer::background().ok(),
             home => home,
         };
-        let _entered = entered.map(|runtime| runtime.enter());
+        let _entered = entered.map(sync::enter);
         let current = Current::Scheduler(core.id());
         core.run_as(self.site, || current.run(f))
     }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Ending, Locked, Phase, Task, Venue, Work};
-use crate::{Error, ErrorKind, hooks};
+use crate::{Error, ErrorKind, hooks, sync};
 
 impl<W: Work> Task<W> {
     /// Stops the task with no outcome.
@@ -121,7 +121,7 @@ impl<W: Work> Task<W> {
         drop(wrappers);
         self.announce(ending.unwrap_or(Ending::Cancelled).into());
         hooks::contain(|| {
-            let _entered = self.venue.home().map(|home| home.enter());
+            let _entered = self.venue.home().map(sync::enter);
             if let Some(body) = body {
                 body.discard();
             }

@@ -8,6 +8,7 @@ use tokio::task::{self, Id, coop};
 
 use super::Hop;
 use crate::scheduler::{Spin, Task};
+use crate::sync::thread_local;
 
 /// Less than it costs to put a thread to sleep and wake it.
 const PATIENCE: Duration = Duration::from_micros(4);

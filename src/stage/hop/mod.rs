@@ -26,7 +26,6 @@ mod sender;
 
 use std::cell::Cell;
 use std::mem;
-use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
@@ -39,7 +38,7 @@ pub use self::sender::Emitter;
 use self::sender::Sender;
 use super::{Closed, Count};
 use crate::scheduler::{Site, Task, Venue, Work};
-use crate::sync::Mutex;
+use crate::sync::{AtomicBool, Consumer, Mutex};
 use crate::{Error, hooks};
 
 /// How long one side leaves the ring alone while it waits for the other to move a batch.
@@ -74,7 +73,7 @@ struct Hop<T> {
 struct Mailbox<T> {
     slot: Option<T>,
     /// The reader's end of the ring, until it collects it.
-    ring: Option<Box<rtrb::Consumer<T>>>,
+    ring: Option<Box<Consumer<T>>>,
     ending: Option<Result<(), Error>>,
     /// Present only while the reader has had every value.
     reader: Option<Waker>,

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::fence;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 use std::{fmt, iter};
@@ -11,6 +10,7 @@ use super::{GAP, Head, Hop, Prefetch};
 use crate::hooks;
 use crate::scheduler::{Pacer, Spin, Task};
 use crate::stage::Next;
+use crate::sync::{Consumer, fence};
 
 /// Each value that a reader takes earns it this much spinning at an empty ring. A busy stream may
 /// wait for its writer to wake up, and a slow one hardly spins at all.
@@ -22,7 +22,7 @@ pub(super) trait Link<T>: Head {
     fn hop(&self) -> &Hop<T>;
     fn wake(self: Arc<Self>);
     /// The reader has gone. `collected` is its end of the ring, if it had that.
-    fn close(self: Arc<Self>, collected: Option<rtrb::Consumer<T>>);
+    fn close(self: Arc<Self>, collected: Option<Consumer<T>>);
 }
 
 impl<T: Send + 'static> Link<T> for Task<Hop<T>> {
@@ -34,7 +34,7 @@ impl<T: Send + 'static> Link<T> for Task<Hop<T>> {
         self.notify();
     }
 
-    fn close(self: Arc<Self>, collected: Option<rtrb::Consumer<T>>) {
+    fn close(self: Arc<Self>, collected: Option<Consumer<T>>) {
         let mut mailbox = self.work.mailbox.lock();
         mailbox.closed = true;
         let (slot, ring) = (mailbox.slot.take(), mailbox.ring.take());
@@ -54,7 +54,7 @@ impl<T: Send + 'static> Link<T> for Task<Hop<T>> {
 }
 
 /// Drops values one by one, so that a panic in one neither leaks the rest nor meets another.
-fn empty<T>(mut ring: rtrb::Consumer<T>, prefetch: Prefetch) {
+fn empty<T>(mut ring: Consumer<T>, prefetch: Prefetch) {
     for value in iter::from_fn(|| ring.pop().ok()).take(prefetch.slots()) {
         hooks::contain(|| drop(value));
     }
@@ -68,7 +68,7 @@ pub struct Receiver<T> {
 }
 
 struct Ring<T> {
-    consumer: rtrb::Consumer<T>,
+    consumer: Consumer<T>,
     /// Values taken since the reader last slept.
     taken: usize,
     batch: usize,
@@ -164,7 +164,7 @@ impl<T> Receiver<T> {
 }
 
 impl<T> Ring<T> {
-    fn new(consumer: rtrb::Consumer<T>, batch: usize) -> Self {
+    fn new(consumer: Consumer<T>, batch: usize) -> Self {
         Self {
             consumer,
             taken: 0,
@@ -180,7 +180,7 @@ impl<T> Ring<T> {
     #[inline(never)]
     fn fall_asleep(
         ring: &mut Option<Box<Self>>,
-        mailbox: &mut Option<Box<rtrb::Consumer<T>>>,
+        mailbox: &mut Option<Box<Consumer<T>>>,
         hop: &Hop<T>,
     ) -> bool {
         if let Some(consumer) = mailbox.take() {

@@ -2,15 +2,13 @@
 
 use std::fmt;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::fence;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
-
-use rtrb::RingBuffer;
 
 use super::{GAP, Hop};
 use crate::scheduler::{Spin, Task};
 use crate::stage::Closed;
+use crate::sync::{Producer, RingBuffer, fence};
 use crate::{Error, hooks};
 
 /// How long a writer waits at a full ring before it sleeps: enough for its reader to wake up.
@@ -21,7 +19,7 @@ pub(crate) struct Sender<T> {
 }
 
 struct Ring<T> {
-    producer: rtrb::Producer<T>,
+    producer: Producer<T>,
     /// A value that found the ring full. A stage takes its next value before it waits for room, so
     /// that an ending never waits.
     held: Option<T>,

@@ -1,0 +1,39 @@
+//! A worker's line: `scheduler/line.rs`.
+
+use super::*;
+
+#[test]
+fn tasks_run_in_order_and_none_is_left_behind() {
+    check(2, || {
+        let (pool, _) = runner(2);
+        let (worker, done) = (pool.create_worker(), Latch::default());
+        let log = Arc::new(Mutex::new(Vec::new()));
+        let task = |n: u8| {
+            let log = Arc::clone(&log);
+            move || log.lock().unwrap().push(n)
+        };
+        let (second, finish) = (task(1), done.opener());
+        worker.schedule(task(0)).unwrap();
+        let last = move || {
+            second();
+            finish();
+        };
+        worker.schedule(last).unwrap();
+        done.wait();
+        assert_eq!(*log.lock().unwrap(), [0, 1]);
+    });
+}
+
+#[test]
+fn a_task_scheduled_during_disposal_never_runs() {
+    check(3, || {
+        let (pool, runner) = runner(0);
+        let worker = pool.create_worker();
+        let disposer = worker.clone();
+        let schedule = || worker.schedule(|| panic!("the worker was disposed"));
+        let _ = race(move || disposer.dispose(), schedule);
+        runner.close();
+        runner.run_all();
+        assert_eq!(pool.stats().queued, 0);
+    });
+}

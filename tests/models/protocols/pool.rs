@@ -1,0 +1,105 @@
+//! The elastic pool: `scheduler/pool`. In every model, each of its threads must also end.
+
+use std::time::Duration;
+
+use super::*;
+
+fn elastic(threads: usize) -> Scheduler {
+    let builder = schedulers::new_elastic("pool").max_threads(threads);
+    builder.build().unwrap()
+}
+
+fn run_job(pool: &Scheduler) {
+    let ran = Latch::default();
+    pool.schedule(ran.opener()).unwrap();
+    ran.wait();
+}
+
+/// Holds a thread of `pool` until the result is dropped.
+fn occupy(pool: &Scheduler) -> Guard {
+    let (started, released) = (Latch::default(), Latch::default());
+    let (start, guard) = (started.opener(), released.guard());
+    let job = move || {
+        start();
+        released.wait();
+    };
+    pool.schedule(job).unwrap();
+    started.wait();
+    guard
+}
+
+#[test]
+fn a_job_wakes_a_loop_that_is_going_to_rest() {
+    check(2, || {
+        let pool = elastic(1);
+        run_job(&pool);
+        run_job(&pool);
+    });
+}
+
+#[test]
+fn a_job_is_not_left_to_a_loop_that_retires() {
+    check(2, || {
+        let builder = schedulers::new_elastic("pool").max_threads(1);
+        let pool = builder.ttl(Duration::ZERO).build().unwrap();
+        run_job(&pool);
+        run_job(&pool);
+    });
+}
+
+#[test]
+fn the_pool_grows_past_a_blocked_job() {
+    check(2, || {
+        let (pool, second) = (elastic(2), Latch::default());
+        let waits = second.clone();
+        pool.schedule(move || waits.wait()).unwrap();
+        pool.schedule(second.opener()).unwrap();
+        second.wait();
+    });
+}
+
+#[test]
+fn a_job_is_found_while_it_moves_to_the_backlog() {
+    check(2, || {
+        let (pool, ran) = (elastic(2), Latch::default());
+        let cancelled = pool.schedule(|| {}).unwrap();
+        pool.schedule(ran.opener()).unwrap();
+        cancelled.dispose();
+        ran.wait();
+    });
+}
+
+#[test]
+fn a_job_submitted_during_disposal_hears_of_it_without_a_thread() {
+    check(2, || {
+        let pool = elastic(1);
+        let (_stuck, disposer) = (occupy(&pool), pool.clone());
+        let job = Mono::from_supplier(|| ()).subscribe_on(&pool);
+        let outcome = race(move || disposer.dispose(), || block_on(job));
+        assert_eq!(outcome.unwrap_err().kind(), ErrorKind::Disposed);
+    });
+}
+
+#[test]
+fn a_job_submitted_during_disposal_runs_or_is_refused() {
+    check(2, || {
+        let pool = elastic(1);
+        let job = Mono::from_supplier(|| ()).subscribe_on(&pool);
+        let outcome = race(move || pool.dispose(), || block_on(job));
+        assert!(
+            outcome
+                .err()
+                .is_none_or(|error| error.kind() == ErrorKind::Disposed)
+        );
+    });
+}
+
+#[test]
+fn a_producer_lends_its_place_and_gets_it_back() {
+    check(1, || {
+        let pool = elastic(1);
+        let rows = hop::produce(&pool, |out| (0..3).try_for_each(|n| out.send(n)));
+        run_job(&pool);
+        assert_eq!(read(rows), (vec![0, 1, 2], None));
+    });
+}

@@ -1,0 +1,34 @@
+//! Subscribing once for many: `operator/share/connector.rs`.
+
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::*;
+
+#[test]
+fn subscribers_that_come_together_share_one_call_of_a_cache() {
+    check(2, || {
+        let calls = Arc::new(AtomicUsize::new(0));
+        let first = Mono::from_supplier(move || calls.fetch_add(1, Relaxed)).cache();
+        let second = first.clone();
+        race(
+            || assert_eq!(block_on(first).unwrap(), 0),
+            || assert_eq!(block_on(second).unwrap(), 0),
+        );
+    });
+}
+
+#[test]
+fn a_subscriber_that_comes_as_the_last_one_leaves_has_an_ending() {
+    check(2, || {
+        let shared = Flux::from_iter(0..1).share();
+        let leaver = shared.clone();
+        let leave = || {
+            drop(futures::FutureExt::now_or_never(
+                leaver.into_stream().next(),
+            ))
+        };
+        let (values, error) = race(leave, || read(shared));
+        assert!(values.len() <= 1 && error.is_none(), "{values:?} {error:?}");
+    });
+}

@@ -1,0 +1,84 @@
+//! A task's phases, and its scheduler's count: `scheduler/task` and `scheduler/load.rs`.
+
+use std::sync::atomic::Ordering::{Acquire, Release};
+
+use super::*;
+use crate::sync::{AtomicBool, AtomicWaker};
+
+#[test]
+fn cancel_against_start_ends_the_task_once() {
+    check(3, || {
+        let ((pool, runner), dropped) = (runner(0), Latch::default());
+        let capture = dropped.guard();
+        let task = pool.schedule(|| drop(capture)).unwrap();
+        race(runner.next().unwrap(), || task.dispose());
+        dropped.wait();
+        assert_eq!(pool.stats().queued, 0);
+    });
+}
+
+#[test]
+fn a_wake_during_a_run_gives_another() {
+    check(3, || {
+        let (pool, _) = runner(1);
+        let signal = Arc::new((AtomicBool::new(false), AtomicWaker::new()));
+        let seen = Arc::clone(&signal);
+        let source = futures::stream::poll_fn(move |cx| {
+            seen.1.register(cx.waker());
+            if seen.0.load(Acquire) {
+                Poll::Ready(None::<()>)
+            } else {
+                Poll::Pending
+            }
+        });
+        let stage = subscribed(Flux::from_stream(source).subscribe_on(&pool));
+        signal.0.store(true, Release);
+        signal.1.wake();
+        assert_eq!(read(stage), (vec![], None));
+    });
+}
+
+/// A stage that waits for ever, and opens `dropped` when it is dropped.
+fn endless(pool: &Scheduler, dropped: &Latch) -> impl Stream<Item = Result<(), Error>> + use<> {
+    let mut held = (dropped.guard(), None);
+    let source = futures::stream::poll_fn(move |cx| {
+        // With its own waker it is a cycle, which only stopping it can free.
+        let (_guard, waker) = &mut held;
+        *waker = Some(cx.waker().clone());
+        Poll::Pending
+    });
+    subscribed(Flux::from_stream(source).subscribe_on(pool))
+}
+
+#[test]
+fn cancel_against_parking_drops_the_stage() {
+    check(3, || {
+        let ((pool, _), dropped) = (runner(1), Latch::default());
+        drop(endless(&pool, &dropped));
+        dropped.wait();
+    });
+}
+
+#[test]
+fn disposal_reaches_a_stage_that_is_parking() {
+    check(3, || {
+        let ((pool, runner), dropped) = (runner(0), Latch::default());
+        let stage = endless(&pool, &dropped);
+        race(runner.next().unwrap(), || pool.dispose());
+        runner.run_all();
+        assert_eq!(read(stage), (vec![], Some(ErrorKind::Disposed)));
+        dropped.wait();
+    });
+}
+
+#[test]
+fn a_caller_that_waits_for_room_hears_of_it() {
+    check(3, || {
+        let runner = Runner::default();
+        let builder = schedulers::new_from_executor("pool", runner.clone());
+        let pool = builder.max_queued(0).wait_for_room().build().unwrap();
+        pool.schedule(|| {}).unwrap();
+        race(runner.next().unwrap(), || pool.schedule(|| {})).unwrap();
+        runner.next().unwrap()();
+    });
+}
