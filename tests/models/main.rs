@@ -38,7 +38,7 @@
 mod protocols;
 mod sync;
 
-#[path = "../../src/confined.rs"]
+#[path = "../../src/confined/mod.rs"]
 mod confined;
 #[path = "../../src/context/mod.rs"]
 mod context;
