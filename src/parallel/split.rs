@@ -19,14 +19,13 @@ use std::task::{Context, Poll, Wake, Waker, ready};
 
 use crossbeam_utils::CachePadded;
 use futures::Stream;
-use futures::task::AtomicWaker;
 
 use crate::Error;
 use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::scheduler::Pacer;
 use crate::stage::{Closed, Content, Count, Env, Next, Publisher, Stage};
-use crate::sync::Mutex;
+use crate::sync::{AtomicWaker, Mutex};
 
 /// How many values a rail takes at a time.
 const BATCH: usize = 64;

@@ -2,6 +2,7 @@
 
 mod hop;
 mod line;
+mod operators;
 mod pool;
 mod share;
 mod sinks;

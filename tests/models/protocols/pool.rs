@@ -103,3 +103,12 @@ fn a_producer_lends_its_place_and_gets_it_back() {
         assert_eq!(read(rows), (vec![0, 1, 2], None));
     });
 }
+
+#[test]
+fn a_job_finds_a_loop_on_a_runtime_as_the_last_one_ends() {
+    check(3, || {
+        let pool = schedulers::from_handle(tokio::runtime::Handle::current());
+        run_job(&pool);
+        run_job(&pool);
+    });
+}

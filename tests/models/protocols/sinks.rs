@@ -17,20 +17,18 @@ fn writers_wait_for_room_in_a_queue_and_wake_its_reader() {
     });
 }
 
-/// From a queue this large, the reader takes all the values at once, and wakes one writer of two.
+/// From a queue this large, the reader takes all the values at once, and then gives room without
+/// the lock.
 #[test]
-fn every_writer_is_woken_when_a_large_queue_has_been_read() {
-    check(2, || {
+fn a_value_taken_from_the_readers_hand_wakes_a_writer() {
+    check(4, || {
         let (sink, values) = sinks::unicast(64);
         (0..64).for_each(|n| sink.try_emit_next(n).unwrap());
-        for n in 64..66 {
-            let sink = sink.clone();
-            thread::spawn(move || sink.blocking_send(n).unwrap());
-        }
-        drop(sink);
-        let (mut values, error) = read(values);
-        values[64..].sort();
-        assert_eq!((values, error), ((0..66).collect(), None));
+        let mut values = values.into_stream();
+        block_on(values.next()).unwrap().unwrap();
+        sink.try_emit_next(64).unwrap();
+        let send = move || sink.blocking_send(65).unwrap();
+        assert_eq!(race(send, || block_on(values.next())).unwrap().unwrap(), 1);
     });
 }
 

@@ -1,5 +1,6 @@
 //! Running a model.
 
+use std::backtrace::Backtrace;
 use std::cell::Cell;
 use std::io::{self, Write};
 use std::sync::{LazyLock, Once};
@@ -53,7 +54,7 @@ fn exit_on_panic() {
             }
             let test = std::thread::current();
             let name = test.name().unwrap_or_default();
-            let _ = writeln!(io::stderr(), "\n{name} {panic}");
+            let _ = writeln!(io::stderr(), "\n{name} {panic}\n{}", Backtrace::capture());
             process::exit(101);
         }));
     });

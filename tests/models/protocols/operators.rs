@@ -1,0 +1,97 @@
+//! The operators that have a protocol of their own.
+
+use std::sync::mpsc;
+
+use super::*;
+use crate::{Subscriber, sinks};
+
+/// `operator/subscribe/deliver.rs`.
+#[test]
+fn a_request_wakes_a_subscriber_that_is_running_out() {
+    check(3, || {
+        let (done, (sender, subscription)) = (Latch::default(), mpsc::channel());
+        let subscriber = Subscriber::new()
+            .on_subscribe(move |subscription| sender.send(subscription).unwrap())
+            .on_complete(done.opener());
+        let _task = Flux::range(0, 2).subscribe_with(subscriber);
+        let subscription = subscription.recv().unwrap();
+        subscription.request(1);
+        subscription.request(1);
+        done.wait();
+    });
+}
+
+/// `operator/flatten/driver.rs`.
+#[test]
+fn inners_that_move_home_wake_their_reader() {
+    check(2, || {
+        let [(first, a), (second, b)] = [(); 2].map(|()| sinks::one());
+        let mut merged = subscribed(Flux::from_iter([a, b]).flat_map(|inner| inner));
+        first.try_emit_value(0).unwrap();
+        assert_eq!(block_on(merged.next()).unwrap().unwrap(), 0);
+        second.try_emit_value(1).unwrap();
+        assert_eq!(read(merged), (vec![1], None));
+    });
+}
+
+/// `operator/flatten/slots.rs`.
+#[test]
+fn a_freed_slot_wakes_the_stage_that_starts_inners() {
+    check(2, || {
+        let ((pool, _), (sink, inner)) = (runner(1), sinks::one());
+        let outer = Flux::range(0, 2).subscribe_on(&pool);
+        let merged = subscribed(outer.flat_map_with(1, move |_| inner.clone()));
+        sink.try_emit_value(7).unwrap();
+        assert_eq!(read(merged), (vec![7, 7], None));
+    });
+}
+
+/// `operator/flatten/by_key.rs`.
+#[test]
+fn inners_of_one_key_take_turns() {
+    check(2, || {
+        let (sink, first) = sinks::one();
+        let inners = [first.boxed(), Mono::just(1).boxed()];
+        let turns = Flux::from_iter(inners).flat_map_sequential_by_key(2, |_| (), |inner| inner);
+        let turns = subscribed(turns);
+        sink.try_emit_value(0).unwrap();
+        assert_eq!(read(turns), (vec![0, 1], None));
+    });
+}
+
+/// `operator/batch/router.rs`.
+#[test]
+fn the_router_wakes_the_readers_of_its_windows() {
+    check(3, || {
+        let mut windows = Flux::range(0, 3).window(2).into_stream();
+        let first = block_on(windows.next()).unwrap().unwrap();
+        thread::spawn(|| assert_eq!(read(first), (vec![0, 1], None)));
+        let second = block_on(windows.next()).unwrap().unwrap();
+        assert_eq!(read(second), (vec![2], None));
+    });
+}
+
+/// `parallel/split.rs`.
+#[test]
+fn each_value_goes_to_one_rail_and_the_ending_to_all() {
+    check(2, || {
+        let (sink, values) = sinks::unicast(1);
+        let (rails, error) = read(values.parallel_with(2).groups());
+        assert_eq!((rails.len(), error), (2, None));
+        let (sender, seen) = mpsc::channel();
+        let done = [(); 2].map(|()| Latch::default());
+        for ((_, rail), done) in rails.into_iter().zip(&done) {
+            let (sender, done) = (sender.clone(), done.guard());
+            thread::spawn(move || {
+                sender.send(read(rail)).unwrap();
+                drop(done);
+            });
+        }
+        sink.try_emit_next(7).unwrap();
+        drop(sink);
+        done.iter().for_each(Latch::wait);
+        let mut seen: Vec<_> = seen.try_iter().collect();
+        seen.sort_by_key(|(values, _)| values.len());
+        assert_eq!(seen, [(vec![], None), (vec![7], None)]);
+    });
+}
