@@ -37,11 +37,11 @@ const MOST_VALUES: usize = 1 << 24;
 /// A few values, each made, used and dropped on a thread of its own. They need be neither `Send` nor
 /// `Sync`, so they may be SQLite connections or FFI handles.
 ///
-/// Calls start in no fixed order: while queued ones are timing out, the newest go first.
-///
 /// Work goes to whichever value is free, and queues up to a bound. A value is made when it is first
 /// needed. One whose call has panicked is dropped and made again, and only that caller sees the panic.
 /// It is `Clone + Send + Sync`, and the values are dropped after the last clone and its work.
+///
+/// Calls start in no fixed order: while queued ones are timing out, the newest go first.
 ///
 /// ```
 /// # use tokio_flux::{Error, Confined};

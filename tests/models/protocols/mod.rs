@@ -87,11 +87,11 @@ fn subscribed<S: Stream>(stream: S) -> Pin<Box<S>> {
 /// Reads to the ending: the values, and the kind of error if there is one.
 fn read<T>(stream: impl Stream<Item = Result<T, Error>>) -> (Vec<T>, Option<ErrorKind>) {
     let (mut stream, mut values) = (Box::pin(stream), Vec::new());
-    loop {
-        match block_on(stream.next()) {
-            Some(Ok(value)) => values.push(value),
-            Some(Err(error)) => return (values, Some(error.kind())),
-            None => return (values, None),
+    let ending = block_on(async {
+        while let Some(value) = stream.next().await {
+            values.push(value?);
         }
-    }
+        Ok(())
+    });
+    (values, ending.err().as_ref().map(Error::kind))
 }

@@ -40,8 +40,8 @@ fn a_freed_slot_wakes_the_stage_that_starts_inners() {
     check(2, || {
         let ((pool, _), (sink, inner)) = (runner(1), sinks::one());
         let outer = Flux::range(0, 2).subscribe_on(&pool);
-        let merged = subscribed(outer.flat_map_with(1, move |_| inner.clone()));
-        sink.try_emit_value(7).unwrap();
+        let merged = outer.flat_map_with(1, move |_| inner.clone());
+        thread::spawn(move || sink.try_emit_value(7).unwrap());
         assert_eq!(read(merged), (vec![7, 7], None));
     });
 }
