@@ -91,8 +91,11 @@ impl Line {
     }
 
     fn submit(self: &Arc<Self>, gave_way: bool) {
-        let line = Mutex::new(Some(Arc::clone(self)));
-        let turn = Turn { line, gave_way };
+        let turn = Turn {
+            line: Mutex::new(Some(Arc::clone(self))),
+            shells: Mutex::default(),
+            gave_way,
+        };
         self.core.executor.execute(Job::new(Arc::new(turn)));
     }
 
@@ -117,6 +120,8 @@ impl Line {
 struct Turn {
     /// `None` if the line has given it up.
     line: Mutex<Option<Arc<Line>>>,
+    /// The cancelled jobs that it then had. Whoever asked may hold a lock, so they go with the turn.
+    shells: Mutex<VecDeque<Job>>,
     /// The turn before it ran out of time.
     gave_way: bool,
 }
@@ -152,9 +157,10 @@ impl Runnable for Turn {
         line.take_if(|line| {
             let mut state = line.state.lock();
             state.active = !state.jobs.iter().all(Job::is_cancelled);
-            let shells = (!state.active).then(|| mem::take(&mut state.jobs));
-            drop(state);
-            shells.is_some()
+            if !state.active {
+                *self.shells.lock() = mem::take(&mut state.jobs);
+            }
+            !state.active
         });
         line.is_none()
     }

@@ -29,11 +29,23 @@ fn a_task_scheduled_during_disposal_never_runs() {
     check(3, || {
         let (pool, runner) = runner(0);
         let worker = pool.create_worker();
+        worker.schedule(|| {}).unwrap();
         let disposer = worker.clone();
         let schedule = || worker.schedule(|| panic!("the worker was disposed"));
         let _ = race(move || disposer.dispose(), schedule);
         runner.close();
         runner.run_all();
         assert_eq!(pool.stats().queued, 0);
+    });
+}
+
+#[test]
+fn a_task_is_not_lost_with_a_turn_that_the_pool_finds_cancelled() {
+    check(2, || {
+        let pool = pool::elastic(1);
+        let (worker, ran) = (pool.create_worker(), Latch::default());
+        worker.schedule(|| {}).unwrap().dispose();
+        worker.schedule(ran.opener()).unwrap();
+        ran.wait();
     });
 }

@@ -1,10 +1,12 @@
 //! The elastic pool: `scheduler/pool`. In every model, each of its threads must also end.
 
+use std::sync::atomic::Ordering::SeqCst;
 use std::time::Duration;
 
 use super::*;
+use crate::sync::AtomicBool;
 
-fn elastic(threads: usize) -> Scheduler {
+pub(super) fn elastic(threads: usize) -> Scheduler {
     let builder = schedulers::new_elastic("pool").max_threads(threads);
     builder.build().unwrap()
 }
@@ -96,11 +98,33 @@ fn a_job_submitted_during_disposal_runs_or_is_refused() {
 
 #[test]
 fn a_producer_lends_its_place_and_gets_it_back() {
-    check(1, || {
-        let pool = elastic(1);
-        let rows = hop::produce(&pool, |out| (0..3).try_for_each(|n| out.send(n)));
-        run_job(&pool);
+    check(2, || {
+        let (pool, place) = (elastic(1), Arc::new(AtomicBool::new(false)));
+        let work = move || {
+            assert!(!place.swap(true, SeqCst), "two jobs are running");
+            place.store(false, SeqCst);
+        };
+        let (job, done) = (work.clone(), Latch::default());
+        let rows = hop::produce(&pool, move |out| {
+            (0..3).try_for_each(|n| out.send(n)).map(|()| work())
+        });
+        let finish = done.guard();
+        let job = move || {
+            let _finish = finish;
+            job();
+        };
+        pool.schedule(job).unwrap();
         assert_eq!(read(rows), (vec![0, 1, 2], None));
+        done.wait();
+    });
+}
+
+#[test]
+fn a_job_runs_in_the_place_of_a_producer_whose_reader_has_stalled() {
+    check(2, || {
+        let pool = elastic(1);
+        let _rows = hop::produce(&pool, |out| (0..3).try_for_each(|n| out.send(n)));
+        run_job(&pool);
     });
 }
 
