@@ -93,9 +93,7 @@ impl Scheduler {
             if scheduler.is_shared() {
                 return DisposeReport::default();
             }
-            scheduler.core().close();
-            scheduler.drain(limit).await;
-            scheduler.cut_short()
+            scheduler.wind_up(limit).await
         }
     }
 
@@ -108,10 +106,25 @@ impl Scheduler {
         self.is_immediate() || self.core().shared.load(SeqCst) > 0
     }
 
-    pub(super) async fn drain(&self, limit: Duration) {
+    /// Returns whether all accepted work finished within `limit`.
+    pub(super) async fn drain(&self, limit: Duration) -> bool {
         let idle = self.core().load.until(|| self.core().is_idle());
-        if let Ok(idle) = real_timeout(limit, idle) {
-            let _ = idle.await;
+        match real_timeout(limit, idle) {
+            Ok(idle) => idle.await.is_ok(),
+            Err(_) => false,
+        }
+    }
+
+    /// Closes, drains and disposes.
+    pub(super) async fn wind_up(&self, limit: Duration) -> DisposeReport {
+        self.core().close();
+        let has_drained = self.drain(limit).await;
+        let report = self.cut_short();
+        // Work is counted for a moment before it is refused, and that was never accepted.
+        if has_drained {
+            DisposeReport::default()
+        } else {
+            report
         }
     }
 

@@ -232,5 +232,10 @@ pub async fn shutdown_gracefully(limit: Duration) -> DisposeReport {
         }
     }
     closed.extend(Shared::retire());
-    closed.iter().map(Scheduler::cut_short).collect()
+    let mut reports = Vec::new();
+    for scheduler in &closed {
+        let left = limit.saturating_sub(start.elapsed());
+        reports.push(scheduler.wind_up(left).await);
+    }
+    reports.into_iter().collect()
 }

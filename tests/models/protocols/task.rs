@@ -88,7 +88,7 @@ fn a_graceful_disposal_waits_for_a_job_unless_it_was_refused() {
     check(3, || {
         let ((pool, _), ran) = (runner(1), Latch::default());
         let disposal = pool.dispose_gracefully(std::time::Duration::MAX);
-        let dispose = || assert!(block_on(disposal).cancelled == 0);
+        let dispose = || assert!(block_on(disposal).is_clean());
         if race(dispose, || pool.schedule(ran.opener())).is_ok() {
             ran.wait();
         }
