@@ -14,7 +14,6 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::task::{Context, Poll, Waker};
 
@@ -22,7 +21,7 @@ use futures::task::{ArcWake, waker_ref};
 use tokio::task::coop;
 
 use super::lanes::{Event, Lane};
-use crate::sync::Mutex;
+use crate::sync::{AtomicBool, Mutex};
 
 pub(super) fn pulls<T>() -> (Inlet<T>, Pulls<T>) {
     let post = Arc::new(Mutex::new(Post {

@@ -39,6 +39,8 @@ pub(super) fn produce(
 }
 
 /// The source does not end, since an ending would wake the reader anyway.
+///
+/// Fails without the fence in `Ring::push`, or the fence or the look in `Ring::fall_asleep`.
 #[test]
 fn a_value_wakes_a_reader_that_is_falling_asleep() {
     check(3, || {
@@ -48,6 +50,7 @@ fn a_value_wakes_a_reader_that_is_falling_asleep() {
     });
 }
 
+/// Fails without the fence in `wake_writer`, or the fence or the look in `Sender::flush`.
 #[test]
 fn room_wakes_a_writer_that_is_falling_asleep() {
     check(3, || {
@@ -57,6 +60,7 @@ fn room_wakes_a_writer_that_is_falling_asleep() {
     });
 }
 
+/// Fails if `Ring::fall_asleep` does not look at the ring again.
 #[test]
 fn the_ending_follows_every_value() {
     check(3, || {
@@ -67,6 +71,7 @@ fn the_ending_follows_every_value() {
     });
 }
 
+/// Fails if `Task::wait` does not read `stopped`.
 #[test]
 fn a_producer_that_is_falling_asleep_hears_that_its_reader_has_gone() {
     check(3, || {
@@ -77,6 +82,9 @@ fn a_producer_that_is_falling_asleep_hears_that_its_reader_has_gone() {
 }
 
 /// The second stage gets one run, for the value, on a pool that is otherwise full.
+///
+/// Fails without the try in `announce`, the one in `Task::pause`, or the check for a waker in
+/// `take_overtaking_error`.
 #[test]
 fn an_error_goes_around_a_stage_after_the_values_before_it() {
     check(3, || {

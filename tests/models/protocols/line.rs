@@ -2,6 +2,7 @@
 
 use super::*;
 
+/// Fails if `Line::pop` lets go of the lock before it clears `active`.
 #[test]
 fn tasks_run_in_order_and_none_is_left_behind() {
     check(2, || {
@@ -24,6 +25,7 @@ fn tasks_run_in_order_and_none_is_left_behind() {
     });
 }
 
+/// Fails if `Line::adopt` does not check `disposed` again.
 #[test]
 fn a_task_scheduled_during_disposal_never_runs() {
     check(3, || {
@@ -39,6 +41,7 @@ fn a_task_scheduled_during_disposal_never_runs() {
     });
 }
 
+/// Fails if `Turn::is_cancelled` lets go of the lock before it clears `active`.
 #[test]
 fn a_task_is_not_lost_with_a_turn_that_the_pool_finds_cancelled() {
     check(2, || {

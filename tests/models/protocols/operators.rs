@@ -6,6 +6,8 @@ use super::*;
 use crate::{Subscriber, sinks};
 
 /// `operator/subscribe/deliver.rs`.
+///
+/// Fails if `Demand::poll_take` does not look again after it has left its waker.
 #[test]
 fn a_request_wakes_a_subscriber_that_is_running_out() {
     check(3, || {
@@ -22,6 +24,8 @@ fn a_request_wakes_a_subscriber_that_is_running_out() {
 }
 
 /// `operator/flatten/driver.rs`.
+///
+/// Fails if `Driver::next` lets go of the lock before it leaves its waker.
 #[test]
 fn inners_that_move_home_wake_their_reader() {
     check(2, || {
@@ -34,7 +38,25 @@ fn inners_that_move_home_wake_their_reader() {
     });
 }
 
+/// `operator/flatten/pulls.rs`.
+///
+/// Fails if `Inlet::flush` does not read `is_rung` again.
+#[test]
+fn an_inner_that_is_woken_on_its_way_home_is_polled() {
+    check(3, || {
+        let [(first, a), (second, b)] = [(); 2].map(|()| sinks::one());
+        let merged = Flux::from_iter([a, b]).flat_map(|inner| inner);
+        thread::spawn(move || {
+            first.try_emit_value(7).unwrap();
+            second.try_emit_value(7).unwrap();
+        });
+        assert_eq!(read(merged), (vec![7, 7], None));
+    });
+}
+
 /// `operator/flatten/slots.rs`.
+///
+/// Fails if `poll_used_slots` does not look again after it has left its waker.
 #[test]
 fn a_freed_slot_wakes_the_stage_that_starts_inners() {
     check(2, || {
@@ -47,6 +69,8 @@ fn a_freed_slot_wakes_the_stage_that_starts_inners() {
 }
 
 /// `operator/flatten/by_key.rs`.
+///
+/// Fails if an inner that ends does not make the next of its key eligible.
 #[test]
 fn inners_of_one_key_take_turns() {
     check(2, || {
@@ -60,6 +84,8 @@ fn inners_of_one_key_take_turns() {
 }
 
 /// `operator/batch/router.rs`.
+///
+/// Fails if a lane's reader lets go of the lock before it leaves its waker.
 #[test]
 fn the_router_wakes_the_readers_of_its_windows() {
     check(3, || {
@@ -72,6 +98,8 @@ fn the_router_wakes_the_readers_of_its_windows() {
 }
 
 /// `parallel/split.rs`.
+///
+/// Fails if `Split::refill` leaves its waker only after it has looked.
 #[test]
 fn each_value_goes_to_one_rail_and_the_ending_to_all() {
     check(2, || {

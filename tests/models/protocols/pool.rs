@@ -30,6 +30,7 @@ fn occupy(pool: &Scheduler) -> Guard {
     guard
 }
 
+/// Fails without the fence in `Pool::submit`, or the fence or the look in `give_up_search`.
 #[test]
 fn a_job_wakes_a_loop_that_is_going_to_rest() {
     check(2, || {
@@ -39,6 +40,7 @@ fn a_job_wakes_a_loop_that_is_going_to_rest() {
     });
 }
 
+/// Fails if `Pool::withdraw` does not look for a grant.
 #[test]
 fn a_job_is_not_left_to_a_loop_that_retires() {
     check(2, || {
@@ -49,6 +51,7 @@ fn a_job_is_not_left_to_a_loop_that_retires() {
     });
 }
 
+/// Fails without the fence in `Pool::submit`, or the fence or the look in `give_up_search`.
 #[test]
 fn the_pool_grows_past_a_blocked_job() {
     check(2, || {
@@ -60,6 +63,7 @@ fn the_pool_grows_past_a_blocked_job() {
     });
 }
 
+/// Fails if `Queue::is_empty` does not read `has_backlog`.
 #[test]
 fn a_job_is_found_while_it_moves_to_the_backlog() {
     check(2, || {
@@ -71,6 +75,7 @@ fn a_job_is_found_while_it_moves_to_the_backlog() {
     });
 }
 
+/// Fails without `stop_if_disposed` in `Task::enqueue`, or the fence in `Core::mark_disposed`.
 #[test]
 fn a_job_submitted_during_disposal_hears_of_it_without_a_thread() {
     check(2, || {
@@ -82,6 +87,7 @@ fn a_job_submitted_during_disposal_hears_of_it_without_a_thread() {
     });
 }
 
+/// Fails if a loop does not read `closed` before it parks, or `Pool::close` does not unpark it.
 #[test]
 fn a_job_submitted_during_disposal_runs_or_is_refused() {
     check(2, || {
@@ -96,6 +102,7 @@ fn a_job_submitted_during_disposal_runs_or_is_refused() {
     });
 }
 
+/// Fails if `Recruit::arrive` does not check again that a permit is free.
 #[test]
 fn a_producer_lends_its_place_and_gets_it_back() {
     check(2, || {
@@ -119,6 +126,7 @@ fn a_producer_lends_its_place_and_gets_it_back() {
     });
 }
 
+/// Fails if `Pool::free_permit` does not look for an owed search.
 #[test]
 fn a_job_runs_in_the_place_of_a_producer_whose_reader_has_stalled() {
     check(2, || {
@@ -128,6 +136,7 @@ fn a_job_runs_in_the_place_of_a_producer_whose_reader_has_stalled() {
     });
 }
 
+/// Fails without the fence in `Pool::submit`, or the fence or the look in `give_up_search`.
 #[test]
 fn a_job_finds_a_loop_on_a_runtime_as_the_last_one_ends() {
     check(3, || {

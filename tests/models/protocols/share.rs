@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use super::*;
 
+/// Fails if `Connector::connection` lets go of the lock before it makes a new one.
 #[test]
 fn subscribers_that_come_together_share_one_call_of_a_cache() {
     check(2, || {
@@ -18,6 +19,7 @@ fn subscribers_that_come_together_share_one_call_of_a_cache() {
     });
 }
 
+/// Fails if `hot::join` starts the source only when the count is exactly `enough`.
 #[test]
 fn a_subscriber_that_comes_as_the_last_one_leaves_has_an_ending() {
     check(2, || {

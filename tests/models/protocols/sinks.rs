@@ -3,6 +3,7 @@
 use super::*;
 use crate::sinks::{self, Refusal};
 
+/// Fails if `Writer::room` does not look for room again.
 #[test]
 fn writers_wait_for_room_in_a_queue_and_wake_its_reader() {
     check(2, || {
@@ -19,6 +20,8 @@ fn writers_wait_for_room_in_a_queue_and_wake_its_reader() {
 
 /// From a queue this large, the reader takes all the values at once, and then gives room without
 /// the lock.
+///
+/// Fails if `Writer::room` does not look for room again, or listens only after it has looked.
 #[test]
 fn a_value_taken_from_the_readers_hand_wakes_a_writer() {
     check(4, || {
@@ -32,6 +35,7 @@ fn a_value_taken_from_the_readers_hand_wakes_a_writer() {
     });
 }
 
+/// Fails if `Writer::until` listens only after it has looked.
 #[test]
 fn a_writer_that_waits_hears_that_the_queues_reader_has_gone() {
     check(3, || {
@@ -42,6 +46,7 @@ fn a_writer_that_waits_hears_that_the_queues_reader_has_gone() {
     });
 }
 
+/// Fails if `Hub::room` does not look for room again.
 #[test]
 fn a_hub_paces_its_writer_and_wakes_each_reader() {
     check(2, || {
@@ -54,6 +59,7 @@ fn a_hub_paces_its_writer_and_wakes_each_reader() {
     });
 }
 
+/// Fails if `Hub::room` listens only after it has looked.
 #[test]
 fn a_reader_that_leaves_a_hub_frees_its_writer() {
     check(3, || {
@@ -64,6 +70,7 @@ fn a_reader_that_leaves_a_hub_frees_its_writer() {
     });
 }
 
+/// Fails if `Log::poll` leaves its waker without looking for an ending.
 #[test]
 fn a_reader_that_joins_a_log_late_has_each_value_once() {
     check(3, || {
@@ -73,6 +80,7 @@ fn a_reader_that_joins_a_log_late_has_each_value_once() {
     });
 }
 
+/// Fails if `OneSink::claim` loads and then stores, instead of swapping.
 #[test]
 fn one_outcome_wins_and_its_sender_is_told_so() {
     check(3, || {

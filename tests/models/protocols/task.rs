@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use super::*;
 use crate::sync::{AtomicBool, AtomicWaker};
 
+/// Fails if `run_queued` does not check that the task is still queued.
 #[test]
 fn cancel_against_start_ends_the_task_once() {
     check(3, || {
@@ -17,6 +18,7 @@ fn cancel_against_start_ends_the_task_once() {
     });
 }
 
+/// Fails if `run_queued` does not read `woken` before it parks the task.
 #[test]
 fn a_wake_during_a_run_gives_another() {
     check(3, || {
@@ -50,6 +52,7 @@ fn endless(pool: &Scheduler, dropped: &Latch) -> impl Stream<Item = Result<(), E
     subscribed(Flux::from_stream(source).subscribe_on(pool))
 }
 
+/// Fails if `run_queued` does not read `stopped` before it parks the task.
 #[test]
 fn cancel_against_parking_drops_the_stage() {
     check(3, || {
@@ -59,6 +62,7 @@ fn cancel_against_parking_drops_the_stage() {
     });
 }
 
+/// Fails without `stop_if_disposed` in `Task::pause`.
 #[test]
 fn disposal_reaches_a_stage_that_is_parking() {
     check(3, || {
@@ -71,6 +75,7 @@ fn disposal_reaches_a_stage_that_is_parking() {
     });
 }
 
+/// Fails if `Load::until` listens only after it has looked.
 #[test]
 fn a_caller_that_waits_for_room_hears_of_it() {
     check(3, || {
@@ -83,6 +88,7 @@ fn a_caller_that_waits_for_room_hears_of_it() {
     });
 }
 
+/// Fails if `direct::take_room` does not check, once the job is counted, that the scheduler is open.
 #[test]
 fn a_graceful_disposal_waits_for_a_job_unless_it_was_refused() {
     check(3, || {
