@@ -21,19 +21,22 @@ use crate::{Error, ErrorKind, Flux, Mono, Scheduler, schedulers};
 
 /// Something that happens once, and can be waited for.
 #[derive(Clone, Default)]
-struct Latch(Arc<(Mutex<bool>, Condvar)>);
+struct Latch {
+    is_open: Arc<Mutex<bool>>,
+    opened: Arc<Condvar>,
+}
 
 impl Latch {
     fn open(&self) {
-        let mut is_open = self.0.0.lock().unwrap();
+        let mut is_open = self.is_open.lock().unwrap();
         *is_open = true;
-        self.0.1.notify_all();
+        self.opened.notify_all();
     }
 
     fn wait(&self) {
-        let mut is_open = self.0.0.lock().unwrap();
+        let mut is_open = self.is_open.lock().unwrap();
         while !*is_open {
-            is_open = self.0.1.wait(is_open).unwrap();
+            is_open = self.opened.wait(is_open).unwrap();
         }
     }
 

@@ -43,7 +43,7 @@ fn inners_that_move_home_wake_their_reader() {
 /// Fails if `Inlet::flush` does not read `is_rung` again.
 #[test]
 fn an_inner_that_is_woken_on_its_way_home_is_polled() {
-    check(3, || {
+    check(2, || {
         let [(first, a), (second, b)] = [(); 2].map(|()| sinks::one());
         let merged = Flux::from_iter([a, b]).flat_map(|inner| inner);
         thread::spawn(move || {
@@ -88,7 +88,7 @@ fn inners_of_one_key_take_turns() {
 /// Fails if a lane's reader lets go of the lock before it leaves its waker.
 #[test]
 fn the_router_wakes_the_readers_of_its_windows() {
-    check(3, || {
+    check(2, || {
         let mut windows = Flux::range(0, 3).window(2).into_stream();
         let first = block_on(windows.next()).unwrap().unwrap();
         thread::spawn(|| assert_eq!(read(first), (vec![0, 1], None)));

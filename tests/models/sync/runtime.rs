@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use loom::sync::{Condvar, Mutex};
+use loom::sync::{Condvar, Mutex, MutexGuard};
 use tokio::runtime::Handle;
 
 use super::thread;
@@ -17,6 +17,7 @@ thread_local! {
     static HOME: RefCell<Option<(Runner, bool)>> = const { RefCell::new(None) };
 }
 
+/// Runs `model` with a home that shuts down after it.
 pub(super) fn with_home(model: fn()) {
     let home = Runner::default();
     HOME.set(Some((home.clone(), false)));
@@ -37,7 +38,11 @@ pub(crate) fn spawn(runtime: &Handle, task: impl Future<Output = ()> + Send + 's
     if !has_thread {
         home.add_thread();
     }
-    home.push(Box::new(|| park::block_on(task)));
+    let queue = home.queue.lock().unwrap();
+    // As in Tokio, a task that comes too late is dropped. It must not outlive the execution.
+    if !queue.is_closed {
+        home.push(queue, Box::new(|| park::block_on(task)));
+    }
 }
 
 pub(crate) fn spawn_blocking(_: &Handle, task: impl FnOnce() + Send + 'static) {
@@ -46,7 +51,10 @@ pub(crate) fn spawn_blocking(_: &Handle, task: impl FnOnce() + Send + 'static) {
 
 /// The plainest executor: a queue under a lock, for the threads that a model gives it.
 #[derive(Clone, Default)]
-pub(crate) struct Runner(Arc<(Mutex<Queue>, Condvar)>);
+pub(crate) struct Runner {
+    queue: Arc<Mutex<Queue>>,
+    changed: Arc<Condvar>,
+}
 
 #[derive(Default)]
 struct Queue {
@@ -69,32 +77,28 @@ impl Runner {
 
     /// Waits for the next job.
     pub(crate) fn next(&self) -> Option<Work> {
-        let (queue, changed) = &*self.0;
-        let mut queue = queue.lock().unwrap();
+        let mut queue = self.queue.lock().unwrap();
         while queue.work.is_empty() && !queue.is_closed {
-            queue = changed.wait(queue).unwrap();
+            queue = self.changed.wait(queue).unwrap();
         }
         queue.work.pop_front()
     }
 
     pub(crate) fn close(&self) {
-        let (queue, changed) = &*self.0;
-        let mut queue = queue.lock().unwrap();
+        let mut queue = self.queue.lock().unwrap();
         queue.is_closed = true;
-        changed.notify_all();
+        self.changed.notify_all();
     }
 
-    fn push(&self, work: Work) {
-        let (queue, changed) = &*self.0;
-        let mut queue = queue.lock().unwrap();
+    fn push(&self, mut queue: MutexGuard<'_, Queue>, work: Work) {
         queue.work.push_back(work);
-        changed.notify_one();
+        self.changed.notify_one();
     }
 }
 
 impl Executor for Runner {
     fn execute(&self, job: Job) {
-        self.push(Box::new(|| job.run()));
+        self.push(self.queue.lock().unwrap(), Box::new(|| job.run()));
     }
 
     fn parallelism(&self) -> usize {
