@@ -25,20 +25,29 @@ fn tasks_run_in_order_and_none_is_left_behind() {
     });
 }
 
+/// Races the disposal of a worker with a task that comes after `earlier` others.
+fn schedule_during_disposal(earlier: usize) {
+    let (pool, runner) = runner(0);
+    let worker = pool.create_worker();
+    let schedule = || worker.schedule(|| panic!("the worker was disposed"));
+    (0..earlier).for_each(|_| drop(schedule().unwrap()));
+    let disposer = worker.clone();
+    let _ = race(move || disposer.dispose(), schedule);
+    runner.close();
+    runner.run_all();
+    assert_eq!(pool.stats().queued, 0);
+}
+
 /// Fails if `Line::adopt` does not check `disposed` again.
 #[test]
 fn a_task_scheduled_during_disposal_never_runs() {
-    check(3, || {
-        let (pool, runner) = runner(0);
-        let worker = pool.create_worker();
-        worker.schedule(|| {}).unwrap();
-        let disposer = worker.clone();
-        let schedule = || worker.schedule(|| panic!("the worker was disposed"));
-        let _ = race(move || disposer.dispose(), schedule);
-        runner.close();
-        runner.run_all();
-        assert_eq!(pool.stats().queued, 0);
-    });
+    check(3, || schedule_during_disposal(1));
+}
+
+/// The first task prunes the list. Fails if `Line::prune` does not check `disposed` again.
+#[test]
+fn a_task_that_prunes_during_disposal_never_runs() {
+    check(3, || schedule_during_disposal(0));
 }
 
 /// Fails if `Turn::is_cancelled` lets go of the lock before it clears `active`.
