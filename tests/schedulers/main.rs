@@ -11,6 +11,7 @@ mod overload;
 mod periodic;
 mod progress;
 mod running;
+mod rush;
 mod settings;
 mod support;
 mod watchdog;

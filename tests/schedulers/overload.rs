@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use tokio_flux::{Confined, Error, ErrorKind, Flux, Mono, Scheduler};
 
+use crate::rush::{Visit, rush};
 use crate::support::*;
 
 const JOB: Duration = ms(20);

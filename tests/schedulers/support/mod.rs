@@ -3,7 +3,6 @@
 mod executor;
 mod process;
 mod rig;
-mod rush;
 mod spies;
 mod storm;
 
@@ -22,7 +21,6 @@ use tokio_flux::{Error, ErrorKind, Mono, MonoOnce, Scheduler};
 pub(crate) use self::executor::ThreadPool;
 pub(crate) use self::process::in_own_process;
 pub(crate) use self::rig::*;
-pub(crate) use self::rush::*;
 pub(crate) use self::spies::*;
 pub(crate) use self::storm::*;
 

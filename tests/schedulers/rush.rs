@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tokio_flux::Scheduler;
 
-use super::{Call, call, recv};
+use crate::support::{Call, call, recv};
 
 /// What became of one caller. Times are on the simulated clock.
 pub(crate) struct Visit {
