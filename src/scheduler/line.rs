@@ -3,14 +3,13 @@
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
-use std::time::Instant;
 
 use super::core::Core;
 use super::executor::Runnable;
 use super::pacer::SLICE;
 use super::{Disposable, Job};
 use crate::Error;
-use crate::sync::Mutex;
+use crate::sync::{Instant, Mutex};
 
 /// A worker's jobs. While it has any, the line has one [`Turn`] with the executor.
 ///
@@ -87,12 +86,16 @@ impl Line {
         state.jobs.push_back(job);
         if !mem::replace(&mut state.active, true) {
             drop(state);
-            self.submit();
+            self.submit(false);
         }
     }
 
-    fn submit(self: &Arc<Self>) {
-        let turn = Turn(Mutex::new(Some(Arc::clone(self))));
+    fn submit(self: &Arc<Self>, gave_way: bool) {
+        let turn = Turn {
+            line: Mutex::new(Some(Arc::clone(self))),
+            shells: Mutex::default(),
+            gave_way,
+        };
         self.core.executor.execute(Job::new(Arc::new(turn)));
     }
 
@@ -113,12 +116,19 @@ impl Line {
     }
 }
 
-/// A line's place in the executor's queue. It is empty if the line has given it up.
-struct Turn(Mutex<Option<Arc<Line>>>);
+/// A line's place in the executor's queue.
+struct Turn {
+    /// `None` if the line has given it up.
+    line: Mutex<Option<Arc<Line>>>,
+    /// The cancelled jobs that it then had. Whoever asked may hold a lock, so they go with the turn.
+    shells: Mutex<VecDeque<Job>>,
+    /// The turn before it ran out of time.
+    gave_way: bool,
+}
 
 impl Runnable for Turn {
     fn run(self: Arc<Self>) {
-        let Some(line) = self.0.lock().take() else {
+        let Some(line) = self.line.lock().take() else {
             return;
         };
         let start = Instant::now();
@@ -126,13 +136,13 @@ impl Runnable for Turn {
             job.run();
             // On `immediate`, taking another turn would only deepen the stack.
             if start.elapsed() >= SLICE && !line.core.is_immediate() {
-                return line.submit();
+                return line.submit(true);
             }
         }
     }
 
     fn discard(self: Arc<Self>, reason: Option<Error>) {
-        let Some(line) = self.0.lock().take() else {
+        let Some(line) = self.line.lock().take() else {
             return;
         };
         while let Some(job) = line.pop() {
@@ -143,14 +153,19 @@ impl Runnable for Turn {
     }
 
     fn is_cancelled(&self) -> bool {
-        let mut line = self.0.lock();
+        let mut line = self.line.lock();
         line.take_if(|line| {
             let mut state = line.state.lock();
             state.active = !state.jobs.iter().all(Job::is_cancelled);
-            let shells = (!state.active).then(|| mem::take(&mut state.jobs));
-            drop(state);
-            shells.is_some()
+            if !state.active {
+                *self.shells.lock() = mem::take(&mut state.jobs);
+            }
+            !state.active
         });
         line.is_none()
+    }
+
+    fn has_given_way(&self) -> bool {
+        self.gave_way
     }
 }

@@ -16,24 +16,24 @@
 //! then reads the queue; a fence stands in the middle of each, so one sees the other. An owed search
 //! is looked for under the same lock that frees a permit or admits a loop.
 
+mod backlog;
 pub(super) mod elastic;
 mod queue;
 pub(super) mod runtime;
 
 use std::collections::VecDeque;
 use std::mem;
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, fence};
-use std::sync::{Arc, MutexGuard};
-use std::thread::{self, Thread};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crossbeam_utils::CachePadded;
 
+use self::backlog::Order;
 use self::queue::Queue;
 use super::{Job, Spin};
 use crate::Error;
-use crate::sync::Mutex;
+use crate::sync::{AtomicBool, Instant, Mutex, MutexGuard, fence, thread};
 
 /// How long a loop looks for its next job before it rests.
 const SEARCH: Duration = Duration::from_micros(20);
@@ -81,7 +81,7 @@ struct Crew {
 
 /// A parked thread that can be given a permit.
 struct Sleeper {
-    thread: Thread,
+    thread: thread::Thread,
     granted: AtomicBool,
 }
 
@@ -118,9 +118,9 @@ impl Sleeper {
 }
 
 impl Pool {
-    fn new(permits: usize, host: impl Host) -> Arc<Self> {
+    fn new(order: Order, permits: usize, host: impl Host) -> Arc<Self> {
         Arc::new(Self {
-            queue: Queue::new(permits),
+            queue: Queue::new(order, permits),
             searching: CachePadded::default(),
             looking: CachePadded::default(),
             crew: CachePadded::default(),
