@@ -204,7 +204,8 @@ impl<T: Send + 'static> Flux<T> {
     /// thread but lets another job run in its place. Dropping the Flux makes `send` fail.
     ///
     /// A scheduler takes as many of these at once as it has threads. One more is `Rejected`. It is
-    /// `Invalid` on `immediate`, and on a current-thread runtime that is not `single`'s.
+    /// `Invalid` on `immediate`, on a current-thread runtime of your own, and on a `single` that is also
+    /// the reader's runtime.
     ///
     /// ```
     /// # use tokio_flux::{BoxError, Flux};

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::core::Core;
@@ -17,10 +18,11 @@ impl Scheduler {
     /// Takes a place among the producers that may hold a thread while they wait for a reader.
     pub(crate) fn reserve_producer(
         &self,
+        home: Handle,
     ) -> impl Future<Output = Result<OwnedSemaphorePermit, Error>> + use<> {
         let core = Arc::clone(self.core());
         async move {
-            reserve_producer(&core).await.inspect_err(|_| {
+            reserve_producer(&core, &home).await.inspect_err(|_| {
                 // No task is going to be made, which would say so itself.
                 core.observe(Event::ScheduledOnce);
                 core.observe(Event::Rejected);
@@ -36,10 +38,16 @@ impl Scheduler {
     }
 }
 
-async fn reserve_producer(core: &Core) -> Result<OwnedSemaphorePermit, Error> {
+async fn reserve_producer(core: &Core, home: &Handle) -> Result<OwnedSemaphorePermit, Error> {
     core.ensure_open()?;
-    if !core.executor.can_wait() {
-        let why = "has no thread to spare, so it cannot run Flux::blocking; use an elastic one";
+    // While the producer waits, nothing would drive the reader's tasks and timers.
+    let stops_home = core
+        .executor
+        .runtime()
+        .is_some_and(|own| own.id() == home.id())
+        && home.runtime_flavor() == RuntimeFlavor::CurrentThread;
+    if stops_home || !core.executor.can_wait() {
+        let why = "shares its thread with the reader, so it cannot run Flux::blocking";
         let name = core.identity.name();
         return Err(Error::invalid(format_args!("scheduler {name:?} {why}")));
     }

@@ -176,9 +176,9 @@ fn a_task_can_spawn_on_a_full_pool() {
     });
 }
 
-/// While it waited, it would stop a reader, a timer or a socket that lives on that runtime.
+/// While it waited, it would stop that reader.
 #[test]
-fn single_refuses_a_blocking_producer() {
+fn single_refuses_a_blocking_producer_whose_reader_lives_there() {
     let pool = Rig::new(Kind::Single, false).pool(1);
     let rows = Flux::blocking(|out| (0..1_000).try_for_each(|n| out.send(n)));
     let count = rows.subscribe_on(&pool).count();

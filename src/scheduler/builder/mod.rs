@@ -27,8 +27,6 @@ const MAX_PARALLEL_THREADS: usize = 4096;
 const STACK_SIZES: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 30;
 
 /// Begins a scheduler with one thread, which runs jobs first in, first out.
-///
-/// It refuses a [`Flux::blocking`](crate::Flux::blocking) producer, which would stop its runtime.
 #[doc(alias = "newSingle")]
 pub fn new_single(name: impl Into<String>) -> Builder<Single> {
     Builder::new(name, Single(()))

@@ -6,17 +6,18 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
 
+use futures::FutureExt;
 use tokio::runtime::{self, Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
 use tokio::task;
 
-use super::{Host, Loop, Order, Pool, Recruit};
+use super::{Host, Loop, Order, Pool, Recruit, Sleeper};
 use crate::Error;
 use crate::scheduler::current::is_tokio_worker;
 use crate::scheduler::pacer::SLICE;
 use crate::scheduler::threads::Threads;
-use crate::scheduler::{Executor, Job, ThreadCounts, park};
-use crate::sync::{self, Instant, Mutex};
+use crate::scheduler::{Executor, Job, ThreadCounts, park, timer};
+use crate::sync::{self, Instant, Mutex, thread};
 
 /// A loop's turn is a millisecond long, so Tokio's usual 61 turns between two looks at its timers and
 /// sockets would be too many.
@@ -69,6 +70,37 @@ impl OnRuntime {
             owner: Mutex::new(Some(Box::new(owner))),
         }
     }
+
+    fn has_one_thread(&self) -> bool {
+        self.handle.runtime_flavor() == RuntimeFlavor::CurrentThread
+    }
+
+    /// No other thread can take the waiting job's place, so its own runs the queue meanwhile.
+    fn stand_in(&self, event: Pin<&mut dyn Future<Output = ()>>) {
+        // Nothing drives this runtime either, so new timers and sockets must go elsewhere.
+        let _entered = timer::background().map(Handle::enter);
+        let sleeper = Sleeper::new();
+        let mut this = Loop::new(Arc::clone(&self.pool), false);
+        this.has_permit = true;
+        park::block_on_with(event, || {
+            if sleeper.take_grant() {
+                this.resume();
+            }
+            if !this.has_permit {
+                return thread::park();
+            }
+            match this.next_job() {
+                // Nothing renews Tokio's budget here.
+                Some(job) => _ = task::coop::unconstrained(async { job.run() }).now_or_never(),
+                None => this.rest(Some(&sleeper)),
+            }
+        });
+        if !this.has_permit && !self.pool.withdraw(&sleeper) {
+            this.resume();
+        }
+        drop(this);
+        self.pool.regain_permit();
+    }
 }
 
 impl Executor for OnRuntime {
@@ -105,12 +137,14 @@ impl Executor for OnRuntime {
         Some(&self.handle)
     }
 
-    /// A current-thread runtime cannot go on without its thread, and the reader may depend on it.
     fn can_wait(&self) -> bool {
-        self.handle.runtime_flavor() != RuntimeFlavor::CurrentThread
+        self.threads.is_some() || !self.has_one_thread()
     }
 
     fn wait(&self, event: Pin<&mut dyn Future<Output = ()>>) {
+        if self.has_one_thread() {
+            return self.stand_in(event);
+        }
         task::block_in_place(|| self.pool.lend_permit(|| park::block_on(event)));
     }
 }

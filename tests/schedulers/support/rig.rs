@@ -29,7 +29,7 @@ pub(crate) const OWN_THREADS: &[Kind] = &[Single, Parallel, Elastic];
 /// They serve the newest jobs first under overload.
 pub(crate) const UNORDERED: &[Kind] = &[Parallel, Elastic, Handle];
 /// A `Flux::blocking` producer that waits lets another job have its place.
-pub(crate) const LENDING: &[Kind] = &[Parallel, Elastic, Handle];
+pub(crate) const LENDING: &[Kind] = &[Single, Parallel, Elastic, Handle];
 /// Their timers fire while all of their threads are blocked. Those of `Handle` need a free thread.
 pub(crate) const OWN_CLOCK: &[Kind] = &[Single, Parallel, Elastic, Custom];
 
