@@ -345,6 +345,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// The inner stays in this stage. It completes when upstream and the last inner have.
     ///
+    /// If the next value is there already as an inner starts, that inner first emits what it has
+    /// ready: 256 values, and more for up to 100 ms, but no more than 65,536.
+    ///
     /// ```text
     /// upstream  ─a─────b──|
     /// inner a    └─1─2─✂
@@ -402,6 +405,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// As [`expand`](Self::expand), with each value's descendants straight after it.
     ///
     /// It holds the inners on the path from the root.
+    ///
+    /// An error ends only its own branch, and comes out when the rest has been walked.
     ///
     /// ```text
     /// tree    1 ─┬─ 2 ── 4

@@ -13,8 +13,8 @@ type Sorted<S, F, T> = Composed<Vec<S>, (Among, F), T>;
 
 /// # Merging a list
 ///
-/// No source waits for another to end, and one that has started goes on a bounded way while the
-/// reader is busy elsewhere. Box the sources if their types differ.
+/// The sources are all subscribed to at once, and each goes on a bounded way while the reader is
+/// busy elsewhere. Box the sources if their types differ.
 impl<T: Send + 'static> Flux<T> {
     /// Emits the values of all the sources as they come. An error cancels the others.
     ///
@@ -39,7 +39,7 @@ impl<T: Send + 'static> Flux<T> {
     where
         I: IntoIterator<Item: Source<Item = T>, IntoIter: Send> + Send + 'static,
     {
-        Flux::from_iter(sources).compose(Mode::Interleaved(usize::MAX), flatten_list)
+        Flux::from_iter(sources).compose(Mode::Merge, flatten_list)
     }
 
     /// As [`merge`](Self::merge), and keeps an error back as
@@ -58,7 +58,7 @@ impl<T: Send + 'static> Flux<T> {
     where
         I: IntoIterator<Item: Source<Item = T>, IntoIter: Send> + Send + 'static,
     {
-        Flux::from_iter(sources).compose(Mode::Interleaved(usize::MAX), delay_error::flatten_list)
+        Flux::from_iter(sources).compose(Mode::Merge, delay_error::flatten_list)
     }
 
     /// As [`merge`](Self::merge), with the values in the order of the list.
@@ -84,7 +84,7 @@ impl<T: Send + 'static> Flux<T> {
     where
         I: IntoIterator<Item: Source<Item = T>, IntoIter: Send> + Send + 'static,
     {
-        Flux::from_iter(sources).compose(Mode::Sequential(usize::MAX), flatten_list)
+        Flux::from_iter(sources).compose(Mode::MergeSequential, flatten_list)
     }
 
     /// As [`merge_sequential`](Self::merge_sequential), and keeps an error back until all has ended.
@@ -102,7 +102,7 @@ impl<T: Send + 'static> Flux<T> {
     where
         I: IntoIterator<Item: Source<Item = T>, IntoIter: Send> + Send + 'static,
     {
-        Flux::from_iter(sources).compose(Mode::Sequential(usize::MAX), delay_error::flatten_list)
+        Flux::from_iter(sources).compose(Mode::MergeSequential, delay_error::flatten_list)
     }
 
     /// Merges sorted sources into one, by waiting for a value from each and emitting the least.

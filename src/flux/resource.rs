@@ -39,9 +39,9 @@ impl<T: Send + 'static> Flux<T> {
     /// As [`using`](Self::using), for a resource that takes a wait to acquire and to release.
     ///
     /// The Flux or Mono that `release` returns runs exactly once, in a task at home that a drop does
-    /// not cancel. The ending waits for it, and is its error if it fails. A drop cancels `acquire`,
-    /// unless part of that has gone to another task: it is then left to finish, and its resource is
-    /// released.
+    /// not cancel. The ending waits for it, and is its error if it fails. A drop cancels `acquire`.
+    /// If part of that has gone to another task, the attempt that is under way is left to finish, and
+    /// its resource is released; no retry, repeat or fallback follows it.
     ///
     /// ```text
     /// acquire  ──r

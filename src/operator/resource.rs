@@ -1,10 +1,12 @@
 //! Operators that hold a resource for as long as a subscription lasts.
 
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::thread;
 
 use futures::{Stream, StreamExt, TryStreamExt, stream};
+use tokio_util::sync::CancellationToken;
 
 use super::call::{Fallible, Once, Thunk};
 use super::create::{Callable, Defer};
@@ -14,8 +16,9 @@ use super::peek::{Event, SignalType};
 use super::queue::{self, Reader};
 use crate::context::Ambient;
 use crate::hooks::{self, Undelivered};
+use crate::stage::hop::{self, Head};
 use crate::stage::{
-    Closed, Composed, Count, Env, Erased, Next, OwnedEnv, Publisher, Source, caught, detach, hop,
+    Closed, Composed, Count, Env, Erased, Home, Next, OwnedEnv, Publisher, Source, caught, detach,
 };
 use crate::{BoxError, Error};
 
@@ -103,7 +106,7 @@ where
     C: Source,
 {
     // A full scheduler must not refuse the cleanup of what it has let in.
-    let (cleanup_env, mut ambient) = (env.keep_for_deferred(), Ambient::capture());
+    let (cleanup_env, mut ambient) = (env.keep_for_cleanup(), Ambient::capture());
     let release = move |resource, ending| {
         ambient.run(|| clean_up(move || release(resource, ending), cleanup_env))
     };
@@ -128,7 +131,21 @@ where
     P: Publisher,
     F: FnOnce(P::Item, SignalType) -> Reader<()> + Send + 'static,
 {
-    let (stage, has_hopped) = hop::starts_any(|| env.close(acquire));
+    let abandoned = env
+        .abandoned
+        .map_or_else(CancellationToken::new, CancellationToken::child_token);
+    let (stage, is_fed) =
+        hop::starts_any(|| acquire.subscribe(env.before_close().acquiring(&abandoned)));
+    let source = stage.head.clone().filter(|_| !is_fed);
+    // A first job that is still queued has nothing to lose, so it need not run.
+    let mut unless = Some(abandoned.clone()).filter(|_| !is_fed);
+    let stage = stage.erase().with(|mut resources| {
+        stream::poll_fn(move |cx| match unless.take() {
+            Some(abandoned) if abandoned.is_cancelled() => Poll::Ready(None),
+            _ => resources.poll(cx),
+        })
+    });
+    let (stage, is_placed) = hop::starts_any(|| env.close_stage(stage.erase()));
     stage.with_open_guard(env, |mut resources| {
         let mut release = Some(release);
         let leases = stream::poll_fn(move |cx| {
@@ -140,18 +157,24 @@ where
         });
         Acquiring {
             leases: Closed::new(leases),
-            has_hopped,
-            env: env.keep(),
+            has_hopped: is_fed || is_placed,
+            abandoned,
+            source,
+            home: env.home(),
         }
     })
 }
 
 /// An acquisition. If part of it runs in another task, a resource may be on its way when the reader
-/// leaves. So it is then left to finish, and its lease is dropped.
+/// leaves. So it is then told to stop, and is read to its end: it tries nothing further, and a lease
+/// that it still gives is dropped.
 struct Acquiring<L: Send + 'static> {
     leases: Closed<L>,
     has_hopped: bool,
-    env: OwnedEnv,
+    abandoned: CancellationToken,
+    /// The token of a source that has one, and is all of the acquisition's first stage.
+    source: Option<Arc<dyn Head>>,
+    home: Home,
 }
 
 impl<L: Send + 'static> Stream for Acquiring<L> {
@@ -167,8 +190,10 @@ impl<L: Send + 'static> Stream for Acquiring<L> {
 impl<L: Send + 'static> Drop for Acquiring<L> {
     fn drop(&mut self) {
         if self.has_hopped {
+            self.abandoned.cancel();
+            self.source.take().into_iter().for_each(Head::cancel);
             let mut leases = std::mem::replace(&mut self.leases, Closed::ended(None));
-            detach(&self.env.home, async move {
+            detach(&self.home, async move {
                 leases
                     .next()
                     .await

@@ -54,7 +54,7 @@ where
     let (count, mut choose) = (stage.count.or(S::COUNT), Some(choose));
     series(stage.counted(count), env, move |ending, env| {
         match choose.take() {
-            Some(choose) => Ok(Sequel::Source(choose(ending)?.start(env.get()))),
+            Some(choose) => Ok(Sequel::Source(env.start(choose(ending)?))),
             None => ending.outcome.map(|()| Sequel::Complete),
         }
     })
@@ -131,6 +131,9 @@ impl<T, F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error>> Stream for Seri
             }
             let outcome = match this.current {
                 Sequel::Complete => return Poll::Ready(None),
+                Sequel::Later(_) if this.env.is_abandoned() => {
+                    return Poll::Ready(Some(Err(Error::cancelled())));
+                }
                 Sequel::Later(decision) => {
                     *this.current = ready!(decision.as_mut().poll(cx))?;
                     continue;
@@ -143,6 +146,11 @@ impl<T, F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error>> Stream for Seri
                     ending => ending.transpose().map(drop),
                 },
             };
+            // No resource is on its way between two sources, so an acquisition can stop here.
+            if this.env.is_abandoned() {
+                outcome?;
+                return Poll::Ready((*this.values == 0).then(|| Err(Error::cancelled())));
+            }
             let values = std::mem::take(this.values);
             *this.current = (this.after)(Ending { outcome, values }, this.env)?;
             *this.restarted = !matches!(this.current, Sequel::Complete);

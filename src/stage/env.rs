@@ -1,7 +1,11 @@
 //! What an operator is told about the pipeline downstream of it.
 
+use tokio_util::sync::CancellationToken;
+
 use super::hop::Prefetch;
-use super::{Closed, Erased, Home, Publisher, Target};
+use super::nesting::{Depth, set_apart};
+use super::{Closed, Erased, Home, Publisher, Source, Target};
+use crate::Error;
 
 /// What lies downstream of the operator that is being subscribed.
 #[derive(Clone, Copy, Debug)]
@@ -10,8 +14,11 @@ pub struct Env<'a> {
     home: Option<&'a Home>,
     /// The nearest `subscribe_on`.
     pub(crate) subscribe_on: Option<&'a Target>,
+    /// Within the acquisition of a `using_when`: cancelled when the resource is no longer wanted.
+    pub(crate) abandoned: Option<&'a CancellationToken>,
     /// Whether a value closure comes before the next guard or `publish_on`.
     pub(super) closure_follows: bool,
+    depth: Depth,
     pub(crate) reading: Reading,
 }
 
@@ -20,8 +27,12 @@ pub struct Env<'a> {
 pub(crate) struct Reading {
     /// How far a stage may run ahead.
     pub(crate) prefetch: Prefetch,
-    /// If they go to a flatten: how many inners must be waiting for it to come to a stop.
+    /// If they, and no others, go to a flatten: how many inners must be waiting for it to stop.
     pub(crate) inners: Option<u32>,
+    /// Tells that flatten from the others of its chain, which are numbered from the end, from 1.
+    pub(crate) flatten: u8,
+    /// The number of the flatten that this pipeline is an inner of, or 0.
+    pub(crate) inner_of: u8,
 }
 
 impl<'a> Env<'a> {
@@ -31,7 +42,9 @@ impl<'a> Env<'a> {
         Self {
             home,
             subscribe_on: None,
+            abandoned: None,
             closure_follows: false,
+            depth: Depth::default(),
             reading: Reading::default(),
         }
     }
@@ -51,6 +64,20 @@ impl<'a> Env<'a> {
     #[inline]
     pub(crate) fn read_by(mut self, inners: Option<usize>) -> Self {
         self.reading.inners = inners.map(|inners| inners.try_into().unwrap_or(u32::MAX));
+        self.reading.flatten = self.reading.flatten.wrapping_add(inners.is_some().into());
+        self
+    }
+
+    /// See [`Env::abandoned`].
+    pub(crate) fn acquiring(mut self, abandoned: &'a CancellationToken) -> Self {
+        self.abandoned = Some(abandoned);
+        self
+    }
+
+    /// For a source that a closure makes, which may be the same pipeline again.
+    #[inline]
+    pub(crate) fn nested(mut self) -> Self {
+        self.depth = self.depth.deeper();
         self
     }
 
@@ -89,7 +116,12 @@ impl<'a> Env<'a> {
     /// Subscribes to the upstream of a guard, and starts its last stage if that is placed.
     #[inline]
     pub(crate) fn close<P: Publisher>(self, upstream: P) -> Erased<P::Item> {
-        let stage = upstream.subscribe(self.before_close()).erase();
+        self.close_stage(upstream.subscribe(self.before_close()).erase())
+    }
+
+    /// Starts `stage`, which a guard follows, if it is placed.
+    #[inline]
+    pub(crate) fn close_stage<T: Send + 'static>(self, stage: Erased<T>) -> Erased<T> {
         if stage.is_placed(self) {
             stage.start(self, true)
         } else {
@@ -103,27 +135,37 @@ impl<'a> Env<'a> {
         publisher.subscribe(self.before_close()).finish(self)
     }
 
-    /// Keeps this for subscriptions that are made later.
+    /// Keeps this for subscriptions that are made later, beside or after others.
     pub(crate) fn keep(self) -> OwnedEnv {
-        OwnedEnv {
-            home: self.home(),
-            subscribe_on: self.subscribe_on.cloned(),
-            reading: self.reading,
-        }
+        self.read_by(None).keep_on(self.subscribe_on.cloned())
     }
 
     /// Keeps this for a source that a running stage makes in place of its own.
     pub(crate) fn keep_for_deferred(self) -> OwnedEnv {
-        OwnedEnv {
-            home: self.home(),
-            subscribe_on: self.subscribe_on.map(Target::admitted),
-            reading: self.reading,
-        }
+        self.nested()
+            .keep_on(self.subscribe_on.map(Target::admitted))
+    }
+
+    /// Keeps this for a cleanup, which has a task of its own and is never abandoned.
+    pub(crate) fn keep_for_cleanup(self) -> OwnedEnv {
+        Self::new(self.home).keep_on(self.subscribe_on.map(Target::admitted))
     }
 
     /// Keeps this for inners, which `subscribe_on` does not reach.
-    pub(crate) fn keep_for_inners(self) -> OwnedEnv {
-        Self::new(self.home).keep()
+    pub(crate) fn keep_for_inners(mut self) -> OwnedEnv {
+        self.reading = Reading::default();
+        self.nested().keep_on(None)
+    }
+
+    #[inline]
+    fn keep_on(self, subscribe_on: Option<Target>) -> OwnedEnv {
+        OwnedEnv {
+            home: self.home(),
+            subscribe_on,
+            abandoned: self.abandoned.cloned(),
+            depth: self.depth,
+            reading: self.reading,
+        }
     }
 }
 
@@ -131,6 +173,8 @@ impl<'a> Env<'a> {
 pub(crate) struct OwnedEnv {
     pub(crate) home: Home,
     subscribe_on: Option<Target>,
+    abandoned: Option<CancellationToken>,
+    depth: Depth,
     reading: Reading,
 }
 
@@ -138,9 +182,42 @@ impl OwnedEnv {
     #[inline]
     pub(crate) fn get(&self) -> Env<'_> {
         Env {
+            home: Some(&self.home),
             subscribe_on: self.subscribe_on.as_ref(),
+            abandoned: self.abandoned.as_ref(),
+            closure_follows: false,
+            depth: self.depth,
             reading: self.reading,
-            ..Env::new(Some(&self.home))
         }
+    }
+
+    /// For the inners of the flatten that was subscribed to under `env`.
+    #[inline]
+    pub(crate) fn within_flatten(mut self, env: Env<'_>) -> Self {
+        self.reading.inner_of = env.reading.flatten.wrapping_add(1);
+        self
+    }
+
+    /// Subscribes to a `source` that a closure has made, which may be nested very deep.
+    pub(crate) fn start<S: Source>(&self, source: S) -> Closed<S::Item> {
+        let mut env = self.get();
+        match env.depth.needs_new_stack() {
+            Ok(false) => source.start(env),
+            Ok(true) => set_apart(source.start(env), S::COUNT, &self.home),
+            Err(error) => Closed::failed(error),
+        }
+    }
+
+    /// Whether what subscribes under this is nested so deep that it must be [`set_apart`].
+    #[inline]
+    pub(crate) fn needs_new_stack(&mut self) -> Result<bool, Error> {
+        self.depth.needs_new_stack()
+    }
+
+    /// See [`Env::abandoned`].
+    pub(crate) fn is_abandoned(&self) -> bool {
+        self.abandoned
+            .as_ref()
+            .is_some_and(CancellationToken::is_cancelled)
     }
 }

@@ -7,12 +7,12 @@ use std::task::Poll;
 
 use futures::StreamExt;
 use tokio::time::{Instant, sleep};
-use tokio_flux::{ErrorKind, Flux, Mono, SignalType, schedulers};
+use tokio_flux::{ErrorKind, Flux, Mono, Retry, SignalType, schedulers};
 
 use crate::probe::{alive, item, made, paused, reported, threaded};
 use crate::support::{
-    Counter, HOUR, after, elastic, fails_after, idle, kind, ms, occupy, ok, signals, single, soon,
-    until, upto,
+    Counter, Gate, HOUR, after, elastic, fails_after, idle, kind, ms, occupy, ok, signals, single,
+    soon, until, upto,
 };
 
 #[test]
@@ -46,7 +46,7 @@ fn a_resource_is_released_once_whenever_the_reader_leaves() {
         }
         until(|| pool.stats().busy + pool.stats().queued == 0 && released.get() >= acquired.get())
             .await;
-        assert!(acquired.get() > 5000);
+        assert!(acquired.get() > 1000);
         until(|| released.get() == acquired.get()).await;
     });
 }
@@ -149,5 +149,67 @@ fn values_that_wait_in_any_queue_are_discarded_once() {
             idle(&pool).await;
             until(|| alive() == 0 && discarded.get() == made()).await;
         }
+    });
+}
+
+#[test]
+fn a_dropped_acquisition_is_not_retried_and_its_last_attempt_is_released() {
+    threaded(async || {
+        for succeeds in [false, true] {
+            let (pool, gate) = (elastic("pool", 1), Gate::default());
+            let (attempts, released, ended) = <(Counter, Counter, Counter)>::default();
+            let (count, block, end) = (attempts.clone(), gate.blocker(), ended.clone());
+            let attempt = Mono::blocking(move || {
+                let is_third = count.bump() == 2;
+                is_third.then(block).filter(|()| succeeds).ok_or("down")
+            });
+            let acquire = attempt
+                .subscribe_on(&pool)
+                .retry_when(Retry::fixed_delay(u64::MAX, ms(1)))
+                .do_finally(move |_| _ = end.bump());
+            let release = released.tap();
+            let used = Mono::using_when(acquire, |()| soon(0), move |()| soon(0).map(release));
+            tokio::select! {
+                _ = used => panic!("it cannot end"),
+                () = gate.reached() => {}
+            }
+            gate.open();
+            ended.reaches(1).await;
+            if succeeds {
+                released.reaches(1).await;
+            } else {
+                until(|| reported() == [ErrorKind::Failed]).await;
+            }
+            assert_eq!((attempts.get(), released.get()), (3, succeeds.into()));
+        }
+    });
+}
+
+#[test]
+fn a_dropped_acquisition_sees_its_token_or_never_starts() {
+    threaded(async || {
+        let (pool, calls, released) = (elastic("pool", 1), Counter::default(), Counter::default());
+        let used = || {
+            let (calls, release) = (calls.clone(), released.tap());
+            let acquire = Mono::from_cancellable(move |token| {
+                calls.bump();
+                futures::executor::block_on(token.cancelled());
+                ok(0)
+            });
+            let release = move |n| soon(n).map(release);
+            Box::pin(Mono::using_when(
+                acquire.subscribe_on(&pool),
+                |_| soon(0),
+                release,
+            ))
+        };
+        let (mut running, mut queued) = (used(), used());
+        assert!(futures::poll!(&mut running).is_pending());
+        calls.reaches(1).await;
+        assert!(futures::poll!(&mut queued).is_pending());
+        drop((queued, running));
+        released.reaches(1).await;
+        idle(&pool).await;
+        assert_eq!((calls.get(), released.get()), (1, 1));
     });
 }

@@ -67,6 +67,14 @@ impl<T: Send + 'static> Driver<T> {
         }
     }
 
+    /// Puts `events` behind those that the task has had so far.
+    pub(super) fn queue(&mut self, events: impl IntoIterator<Item = Event<T>>) {
+        if let Some(task) = &self.task {
+            self.unread.append(&mut task.work.0.lock().events);
+        }
+        self.unread.extend(events);
+    }
+
     /// The next event that is ready. If there is none, `cx` is woken when there is.
     pub(super) fn next(&mut self, cx: &mut Context<'_>) -> Result<Option<Event<T>>, Error> {
         if let Some(task) = self.task.as_ref().filter(|_| self.unread.is_empty()) {

@@ -4,6 +4,7 @@ use std::task::{Poll, ready};
 
 use futures::stream;
 
+use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::scheduler::Pacer;
 use crate::stage::{Count, Env, Erased, Publisher, Source};
@@ -26,25 +27,33 @@ where
 {
     let (inner_env, mut pacer) = (env.keep_for_inners(), Pacer::default());
     let stage = upstream
-        .subscribe(env.before_closure())
+        .subscribe(env.before_closure().read_by(None))
         .erase()
         .counted(Count::Many);
     let stage = stage.with_closure(|roots| {
         // The sources that are being read, deepest last, and those that are waiting their turn.
         let (mut path, mut waiting) = (Backlog::default(), Backlog::<S>::default());
         path.push_back((roots, Count::Many));
+        let mut error = Undelivered::default();
         stream::poll_fn(move |cx| {
             loop {
                 ready!(pacer.poll_step(cx));
                 if (order == Order::DepthFirst || path.is_empty())
                     && let Some(source) = waiting.pop_front()
                 {
-                    path.push_back((source.start(inner_env.get()), S::COUNT));
+                    path.push_back((inner_env.start(source), S::COUNT));
                 }
                 let Some((source, count)) = path.back_mut() else {
-                    return Poll::Ready(None);
+                    return Poll::Ready(error.take().map(Err));
                 };
-                let next = ready!(source.poll(cx)?);
+                let next = match ready!(source.poll(cx)).transpose() {
+                    // As in Reactor, a depth-first walk goes on with the other branches.
+                    Err(failure) if order == Order::DepthFirst => {
+                        error.add(failure);
+                        None
+                    }
+                    next => next?,
+                };
                 if next.is_none() || *count == Count::One {
                     path.pop_back();
                 }

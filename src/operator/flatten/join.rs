@@ -9,15 +9,19 @@ use super::Mode;
 use super::lanes::Lanes;
 use super::launch::Launches;
 use super::starter::{Inner, Launched};
+use crate::Error;
 use crate::hooks::Undelivered;
 use crate::scheduler::current::Current;
 use crate::stage::{Count, Home, Next};
 
+/// How many ready values a merge holds so that it can start the rest of its list, which may be endless.
+const MOST_QUEUED: usize = 8192;
+
 #[expect(missing_debug_implementations, reason = "users never see it")]
 pub struct Join<T: Send + 'static> {
     waiting: Waiting<T>,
-    /// The last value came straight from the launching half, which must not starve the lanes.
-    lanes_first: bool,
+    /// The launching half is polled only while fewer of its signals than this are queued.
+    most_queued: usize,
     /// An error of the launching half that waits for the inners before it.
     error: Undelivered,
     mode: Mode,
@@ -35,7 +39,7 @@ impl<T: Send + 'static> Join<T> {
     pub(super) fn new(mode: Mode, home: impl FnOnce() -> Home) -> Self {
         Self {
             waiting: Waiting::Nothing,
-            lanes_first: false,
+            most_queued: if mode.is_eager() { MOST_QUEUED } else { 1 },
             error: Undelivered::default(),
             mode,
             home: (mode != Mode::Concat).then(home),
@@ -65,11 +69,11 @@ impl<T: Send + 'static> Join<T> {
             let had_bell = bell.is_some();
             let launching = match launches.as_mut().poll_launch(cx, bell.as_deref()) {
                 Poll::Ready(Some(Ok(Launched::Value(value)))) => {
-                    if let Waiting::Many(lanes) = &mut self.waiting {
-                        lanes.flush();
-                        self.lanes_first = true;
+                    if self.is_idle() && !self.mode.is_eager() {
+                        return Poll::Ready(Some(Ok(value)));
                     }
-                    return Poll::Ready(Some(Ok(value)));
+                    self.queue(Ok(value), cx);
+                    continue;
                 }
                 Poll::Ready(Some(Ok(Launched::Inner(inner)))) => {
                     self.add(inner, had_bell);
@@ -79,7 +83,13 @@ impl<T: Send + 'static> Join<T> {
                     self.error = Undelivered::new(Some(error));
                     false
                 }
-                Poll::Ready(Some(Err(error))) => return Poll::Ready(Some(Err(error))),
+                Poll::Ready(Some(Err(error))) if self.is_idle() => {
+                    return Poll::Ready(Some(Err(error)));
+                }
+                Poll::Ready(Some(Err(error))) => {
+                    self.queue(Err(error), cx);
+                    continue;
+                }
                 Poll::Ready(None) => false,
                 Poll::Pending => true,
             };
@@ -107,27 +117,48 @@ impl<T: Send + 'static> Join<T> {
                 }
                 Poll::Ready(next)
             }
-            Waiting::Many(lanes) if self.lanes_first => {
-                self.lanes_first = false;
-                match lanes.poll(cx) {
-                    Poll::Pending => Poll::Ready(None),
-                    ready => ready,
+            Waiting::Many(lanes) => {
+                while lanes.queued() >= self.most_queued {
+                    if let Some(next) = ready!(lanes.poll(cx)) {
+                        return Poll::Ready(Some(next));
+                    }
                 }
+                Poll::Ready(None)
             }
-            Waiting::Many(_) | Waiting::Nothing => Poll::Ready(None),
+            Waiting::Nothing => Poll::Ready(None),
         }
+    }
+
+    /// Whether no lane could have a signal that goes before one of the launching half.
+    #[inline(always)]
+    fn is_idle(&self) -> bool {
+        !matches!(&self.waiting, Waiting::Many(lanes) if !lanes.is_empty())
+    }
+
+    #[cold]
+    fn queue(&mut self, signal: Result<T, Error>, cx: &mut Context<'_>) {
+        if signal.is_err() {
+            self.most_queued = 1;
+        }
+        self.lanes().queue(signal, cx);
     }
 
     #[cold]
     fn add(&mut self, inner: Box<Inner<T>>, had_bell: bool) {
-        match (&mut self.waiting, &self.home) {
-            (Waiting::Many(lanes), _) => lanes.add(*inner, had_bell),
-            (_, None) => self.waiting = Waiting::One(inner),
-            (_, Some(home)) => {
-                let mut lanes = Box::new(Lanes::new(self.mode, home));
-                lanes.add(*inner, false);
-                self.waiting = Waiting::Many(lanes);
-            }
+        if self.mode == Mode::Concat {
+            self.waiting = Waiting::One(inner);
+        } else {
+            self.lanes().add(*inner, had_bell);
+        }
+    }
+
+    fn lanes(&mut self) -> &mut Lanes<T> {
+        if let (Waiting::Nothing, Some(home)) = (&self.waiting, &self.home) {
+            self.waiting = Waiting::Many(Box::new(Lanes::new(self.mode, home)));
+        }
+        match &mut self.waiting {
+            Waiting::Many(lanes) => lanes,
+            _ => unreachable!("a concat has no lanes"),
         }
     }
 }

@@ -9,6 +9,7 @@ use super::driver::Driver;
 use super::pulls::{Bell, Inlet, Pulls, pulls};
 use super::slots::Slot;
 use super::starter::Inner;
+use crate::Error;
 use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::operator::prefetch::PREFETCH;
@@ -23,7 +24,7 @@ pub(super) struct Lane<T> {
     credit: usize,
 }
 
-/// One signal of one lane.
+/// One signal of one lane, or of the launching half.
 pub(super) struct Event<T> {
     lane: u64,
     value: Option<T>,
@@ -44,6 +45,8 @@ enum Then<T> {
         error: Undelivered,
         _slot: Option<Slot>,
     },
+    /// It is of no lane: the launching half gave this value, or else this error.
+    Launched(Undelivered),
 }
 
 impl<T> Lane<T> {
@@ -81,6 +84,8 @@ pub(super) struct Lanes<T: Send + 'static> {
     window: VecDeque<Backlog<Event<T>>>,
     added: u64,
     finished: u64,
+    /// How many signals of the launching half are unread.
+    queued: usize,
 }
 
 impl<T: Send + 'static> Lanes<T> {
@@ -92,11 +97,30 @@ impl<T: Send + 'static> Lanes<T> {
             window: VecDeque::new(),
             added: 0,
             finished: 0,
+            queued: 0,
         }
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.added == self.finished
+        self.added == self.finished && self.queued == 0
+    }
+
+    pub(super) fn queued(&self) -> usize {
+        self.queued
+    }
+
+    /// Puts a `signal` of the launching half behind what the lanes have had ready before it.
+    pub(super) fn queue(&mut self, signal: Result<T, Error>, cx: &mut Context<'_>) {
+        let (value, error) = signal.map_or_else(|e| (None, Some(e)), |value| (Some(value), None));
+        let event = Event {
+            lane: self.added,
+            value,
+            then: Then::Launched(Undelivered::new(error)),
+        };
+        self.flush();
+        let remote = self.next_remote(cx);
+        self.driver.queue(remote.into_iter().chain([event]));
+        self.queued += 1;
     }
 
     /// The bell of the next lane that needs the driver, for its inner's first poll.
@@ -151,11 +175,15 @@ impl<T: Send + 'static> Lanes<T> {
                 self.finished += 1;
             }
             Then::Fail { mut error, .. } => return Poll::Ready(error.take().map(Err)),
+            Then::Launched(mut error) => {
+                self.queued -= 1;
+                error.take().map_or(Ok(()), Err)?;
+            }
         }
         Poll::Ready(event.value.map(Ok))
     }
 
-    fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Result<Event<T>, crate::Error>> {
+    fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Result<Event<T>, Error>> {
         loop {
             if let Some(event) = self.window.front_mut().and_then(|lane| lane.pop_front()) {
                 return Poll::Ready(Ok(event));
@@ -163,12 +191,15 @@ impl<T: Send + 'static> Lanes<T> {
             let Some(event) = self.driver.next(cx)?.or_else(|| self.next_remote(cx)) else {
                 return Poll::Pending;
             };
-            match (self.mode, &event.then) {
-                (Mode::Interleaved(_), _) | (Mode::Sequential(_), Then::Fail { .. }) => {
-                    return Poll::Ready(Ok(event));
-                }
-                _ => self.window[(event.lane - self.finished) as usize].push_back(event),
+            let waits_its_turn = match event.then {
+                Then::Launched(_) => false,
+                Then::Fail { .. } => matches!(self.mode, Mode::InTurn(_)),
+                _ => self.mode.is_ordered(),
+            };
+            if !waits_its_turn {
+                return Poll::Ready(Ok(event));
             }
+            self.window[(event.lane - self.finished) as usize].push_back(event);
         }
     }
 

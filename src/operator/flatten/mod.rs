@@ -33,7 +33,9 @@ pub(crate) use self::spread::Spread;
 use self::starter::Starter;
 use super::call::{Call, Identity};
 use crate::error::{Error, nonzero};
-use crate::stage::{Closed, Content, Env, Erased, Next, OwnedEnv, Publisher, Source, Stage};
+use crate::stage::{
+    Closed, Content, Env, Erased, Next, OwnedEnv, Publisher, Source, Stage, set_apart,
+};
 
 /// How many inners `flat_map` runs at once.
 pub(crate) const DEFAULT_CONCURRENCY: usize = 256;
@@ -49,6 +51,10 @@ pub enum Mode {
     Sequential(usize),
     /// Values and errors in source order.
     InTurn(usize),
+    /// As `Interleaved`, with every inner started before a value comes out.
+    Merge,
+    /// As `Sequential`, with every inner started before a value comes out.
+    MergeSequential,
 }
 
 impl Mode {
@@ -57,6 +63,7 @@ impl Mode {
         match self {
             Self::Concat => 1,
             Self::Interleaved(n) | Self::Sequential(n) | Self::InTurn(n) => n,
+            Self::Merge | Self::MergeSequential => usize::MAX,
         }
     }
 
@@ -77,7 +84,12 @@ impl Mode {
 
     #[inline]
     fn is_ordered(self) -> bool {
-        !matches!(self, Self::Interleaved(_))
+        !matches!(self, Self::Interleaved(_) | Self::Merge)
+    }
+
+    #[inline]
+    fn is_eager(self) -> bool {
+        matches!(self, Self::Merge | Self::MergeSequential)
     }
 }
 
@@ -146,7 +158,7 @@ fn assemble<S, T, C, I>(
     stage: Stage<S>,
     make_inner: C,
     mode: Mode,
-    inner_env: OwnedEnv,
+    mut inner_env: OwnedEnv,
     env: Env<'_>,
 ) -> Stage<Flatten<S, C, I>>
 where
@@ -156,16 +168,26 @@ where
 {
     let (outer, place) = (stage.count, stage.place.clone());
     let count = outer.or(I::COUNT);
+    let is_deep = match inner_env.needs_new_stack() {
+        Ok(is_deep) => is_deep,
+        Err(error) => {
+            return Stage::guard(Closed::failed(error), place, count, env).with(Flatten::Apart);
+        }
+    };
     let target = place.target(env).cloned();
     let placed = target.is_some();
-    let starter = Starter::new(outer, mode, inner_env, target);
+    let starter = Starter::new(outer, mode, inner_env.within_flatten(env), target);
     let launch = |upstream| Launch::new(upstream, outer, make_inner, starter);
     let stage = stage.with_closure(launch).counted(count);
     let mut join = Join::new(mode, || env.home());
     // A panic that is to wait its turn has to be caught on the launching side.
-    if placed || matches!(mode, Mode::InTurn(_)) {
+    if placed || is_deep || matches!(mode, Mode::InTurn(_)) {
         let mut launches = stage.finish(env);
         let joined = stream::poll_fn(move |cx| join.poll(Pin::new(&mut launches), cx));
+        let mut joined = Closed::new(joined);
+        if is_deep {
+            joined = set_apart(joined, count, &env.home());
+        }
         return Stage::guard(joined, place, count, env).with(Flatten::Apart);
     }
     let together = Flatten::Together(stage.stream, join);

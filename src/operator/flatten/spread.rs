@@ -22,12 +22,14 @@ where
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let stage = self.0.subscribe(env.before_closure()).counted(Count::Many);
-        stage.with_closure(|upstream| Spreading {
-            upstream,
-            items: None,
-            pacer: Pacer::default(),
-        })
+        let stage = self.0.subscribe(env.before_closure().read_by(None));
+        stage
+            .counted(Count::Many)
+            .with_closure(|upstream| Spreading {
+                upstream,
+                items: None,
+                pacer: Pacer::default(),
+            })
     }
 }
 

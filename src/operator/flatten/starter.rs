@@ -182,7 +182,7 @@ impl<I: Source> Starter<I> {
             inner.as_mut().replace(None);
         }
         match value {
-            Some(value) if self.is_behind() => {
+            Some(value) if self.is_behind() || (goes_on && self.mode.is_eager()) => {
                 self.ready.push_back(value);
                 let why = if goes_on {
                     Fill::Full
@@ -209,7 +209,8 @@ impl<I: Source> Starter<I> {
     ) -> Poll<Next<Launched<I::Item>>> {
         match prefetch::fill(inner.as_mut(), &mut self.ready, PREFETCH, cx) {
             Fill::Ended(Some(error)) => self.error = Undelivered::new(Some(error)),
-            Fill::Ended(None) | Fill::Full => {}
+            Fill::Ended(None) => {}
+            Fill::Full if !self.mode.is_eager() => {}
             stopped => return self.set_aside(inner, stopped),
         }
         let next = self

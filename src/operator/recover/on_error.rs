@@ -16,10 +16,12 @@ where
     F: FnOnce(Error) -> S + Send + 'static,
     S: Source<Item = P::Item>,
 {
-    followed_by(env.close(upstream), env, |ending| match ending.outcome {
-        Ok(()) => Ok(None),
-        Err(error) if accepts(&error) => Ok(Some(fallback(error))),
-        Err(error) => Err(error),
+    followed_by(env.close(upstream), env.nested(), |ending| {
+        match ending.outcome {
+            Ok(()) => Ok(None),
+            Err(error) if accepts(&error) => Ok(Some(fallback(error))),
+            Err(error) => Err(error),
+        }
     })
 }
 

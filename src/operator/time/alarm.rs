@@ -71,7 +71,7 @@ impl<F> When<F> {
     }
 
     pub(crate) fn wait_for(mut self, source: impl Source) -> Self {
-        self.source = Closed::new(source.start(self.env.get()).map_ok(drop));
+        self.source = Closed::new(self.env.start(source).map_ok(drop));
         self
     }
 }
@@ -79,7 +79,7 @@ impl<F> When<F> {
 impl<T, S: Source, F: FnMut(&T) -> S + Send + 'static> Alarm<T> for When<F> {
     fn reset(&mut self, value: &T) {
         self.source.cancel();
-        self.source = Closed::new((self.make)(value).start(self.env.get()).map_ok(drop));
+        self.source = Closed::new(self.env.start((self.make)(value)).map_ok(drop));
     }
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
