@@ -7,6 +7,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::{fmt, io, iter};
 
+use crate::hooks::Claim;
+
 /// Any error, boxed. A fallible closure may return whatever converts into this.
 pub type BoxError = Box<dyn StdError + Send + Sync>;
 
@@ -62,6 +64,8 @@ struct Inner {
 enum Cause {
     Message(String, Option<Error>),
     Boxed(BoxError),
+    /// One reader's copy of a [`SharedError`](crate::hooks::SharedError).
+    Copy(Error, Claim),
     // Boxing an `anyhow::Error` would hide the error inside it from `downcast_ref`.
     #[cfg(feature = "anyhow")]
     Anyhow(anyhow::Error),
@@ -106,7 +110,7 @@ impl Error {
     pub fn downcast_ref<E: StdError + Send + Sync + 'static>(&self) -> Option<&E> {
         causes(self).find_map(|cause| {
             #[cfg(feature = "anyhow")]
-            if let Some(Cause::Anyhow(report)) = cause.downcast_ref().map(|e: &Self| &e.0.cause) {
+            if let Some(Cause::Anyhow(report)) = cause.downcast_ref().map(Self::cause) {
                 return report.downcast_ref();
             }
             cause.downcast_ref()
@@ -128,6 +132,27 @@ impl Error {
 
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
         Self::of(ErrorKind::Invalid, message)
+    }
+
+    pub(crate) fn copy_under(&self, claim: Claim) -> Self {
+        Self::with(self.kind(), Cause::Copy(self.clone(), claim))
+    }
+
+    /// Its claim, if it is a copy, or one that has only been given another message.
+    pub(crate) fn claim(&self) -> Option<&Claim> {
+        match &self.0.cause {
+            Cause::Copy(_, claim) => Some(claim),
+            Cause::Message(_, Some(source)) if source.kind() == self.kind() => source.claim(),
+            _ => None,
+        }
+    }
+
+    /// Its cause, which is the original's if it is a copy.
+    fn cause(&self) -> &Cause {
+        match &self.0.cause {
+            Cause::Copy(original, _) => original.cause(),
+            cause => cause,
+        }
     }
 
     fn with(kind: ErrorKind, cause: Cause) -> Self {
@@ -201,6 +226,7 @@ impl fmt::Display for Error {
         match &self.0.cause {
             Cause::Message(message, _) => f.write_str(message),
             Cause::Boxed(error) => error.fmt(f),
+            Cause::Copy(original, _) => fmt::Display::fmt(original, f),
             #[cfg(feature = "anyhow")]
             Cause::Anyhow(report) => report.fmt(f),
         }
@@ -211,7 +237,7 @@ impl fmt::Debug for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = f.debug_struct("Error");
         fields.field("kind", &self.kind());
-        if let Cause::Message(message, _) = &self.0.cause {
+        if let Cause::Message(message, _) = self.cause() {
             fields.field("message", message);
         }
         if let Some(source) = self.source() {
@@ -226,6 +252,7 @@ impl StdError for Error {
         match &self.0.cause {
             Cause::Message(_, source) => Some(source.as_ref()?),
             Cause::Boxed(error) => Some(&**error),
+            Cause::Copy(original, _) => original.source(),
             #[cfg(feature = "anyhow")]
             Cause::Anyhow(report) => Some(&**report),
         }

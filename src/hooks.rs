@@ -2,12 +2,15 @@
 //!
 //! A panic in a handler is logged and goes no further.
 
+mod shared_error;
+
 use std::any::{Any, type_name};
 use std::sync::Arc;
 
 use arc_swap::ArcSwapOption;
 use tracing::subscriber::NoSubscriber;
 
+pub(crate) use self::shared_error::{Claim, SharedError};
 pub(crate) use self::undelivered::Undelivered;
 use crate::error::{Error, ErrorKind, catch};
 
@@ -20,6 +23,7 @@ static NEXT_DROPPED: ValueHook = ArcSwapOption::const_empty();
 
 /// Handles a pipeline's error when its reader has gone, or subscribed with no error callback.
 ///
+/// An error that goes to many windows or groups comes here once, and only if no reader received it.
 /// By default it is logged through `tracing`, or to standard error if there is no subscriber.
 ///
 /// ```
@@ -72,6 +76,9 @@ pub(crate) fn error_dropped(error: Error) {
     // `Cancelled` is our own word to a producer that its reader left: no news to anyone.
     if error.kind() == ErrorKind::Cancelled {
         return;
+    }
+    if let Some(claim) = error.claim() {
+        return claim.give_up();
     }
     #[cfg(feature = "test-util")]
     if let Some(recorder) = Recorder::current() {
@@ -128,6 +135,10 @@ mod undelivered {
         #[inline]
         pub(crate) fn take(&mut self) -> Option<Error> {
             self.0.take()
+        }
+
+        pub(crate) fn is_some(&self) -> bool {
+            self.0.is_some()
         }
 
         /// Keeps `error` if it is the first. There is one ending, so a later one is reported.

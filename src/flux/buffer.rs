@@ -6,7 +6,7 @@ use crate::Mono;
 use crate::error::nonzero;
 use crate::operator::batch::buffer::{Buffered, Gather, GatherOverlapping, Overlapped};
 use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Cut, Rule, Since};
-use crate::operator::batch::overlap::{self, Overlap, Sliding};
+use crate::operator::batch::overlap::{self, LastBatches, Overlap, Sliding};
 use crate::operator::flatten::Spread;
 use crate::operator::step::Stepped;
 use crate::operator::time::Interval;
@@ -311,8 +311,10 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         E: Source,
         T: Clone,
     {
-        self.compose((openings, closing), overlap::by_spans)
-            .gather_overlapping()
+        self.compose((openings, closing), |upstream, spans, env| {
+            overlap::by_spans(upstream, spans, LastBatches::RunTheirCourse, env)
+        })
+        .gather_overlapping()
     }
 
     /// Begins a batch at once and then each `period`, and emits it after `span`.
@@ -396,7 +398,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.try_compose(
             openings.map(|openings| (openings, span)),
             |upstream, (openings, span), env| {
-                overlap::by_spans(upstream, (openings, move |_: &u64| Mono::delay(span)), env)
+                let spans = (openings, move |_: &u64| Mono::delay(span));
+                overlap::by_spans(upstream, spans, LastBatches::RunTheirCourse, env)
             },
         )
     }

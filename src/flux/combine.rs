@@ -279,6 +279,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// A value is open until the source that `left_end` or `right_end` makes from it first emits or
     /// completes. It is a guard, holds every open value, and completes when both sides have.
+    /// It follows both for up to 256 openings and closings while the reader is busy.
     ///
     /// ```text
     /// this    ─1═════ ─2═══|

@@ -5,7 +5,7 @@ use super::buffer::{CutEvery, CutInTime, CutOn, OpenEvery, OpenWhen};
 use super::filter::Itself;
 use super::{Flux, FluxOnce};
 use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Rule, Since};
-use crate::operator::batch::overlap::{self, Sliding};
+use crate::operator::batch::overlap::{self, LastBatches, Sliding};
 use crate::operator::batch::window::{Opens, group_by, overlapping_windows, windows};
 use crate::operator::step::Stepped;
 use crate::stage::{Composed, Publisher, Source};
@@ -22,10 +22,12 @@ type Group<K, T> = (K, FluxOnce<T>);
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Splits the values into windows of `size`, each a Flux that can be read as it fills.
     ///
-    /// It is a guard. Its windows hold 256 values in all, and then it waits. If no reader could
-    /// then go on, it holds up to 100,000; after five more seconds with no progress it fails with
-    /// `Overflow`. An error reaches the open window too. Dropping a window drops its values, and
-    /// upstream is cancelled when this Flux and the open window have both been dropped.
+    /// It is a guard. Its windows hold 256 values in all, and then it waits. If that starves one
+    /// reader while the others read nothing, it holds up to 100,000, or more if windows overlap. It
+    /// then fails with `Overflow`: after five seconds if some window has no reader, or else ten minutes.
+    ///
+    /// An error reaches the open window too. Dropping a window drops its values, and upstream is
+    /// cancelled when this Flux and the open window have both been dropped.
     ///
     /// ```text
     /// upstream  ─1─2─3─4─5|
@@ -251,6 +253,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Opens and ends [windows](Self::window) as [`buffer_when`](Self::buffer_when) does batches.
     ///
+    /// Unlike that, it completes as soon as `openings` does, and ends the windows that are open.
+    ///
     /// ```text
     /// upstream  ─1─2─3─4───5|
     /// openings  ──x══════╡
@@ -263,7 +267,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # use tokio_flux::{Flux, Mono};
     /// # #[tokio::main(flavor = "current_thread", start_paused = true)]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
-    /// let windows = Flux::interval(ms(10)).window_when(Mono::delay(ms(15)), |()| Mono::delay(ms(20)));
+    /// let openings = Flux::interval_after(ms(15), ms(100));
+    /// let windows = Flux::interval(ms(10)).take(5).window_when(openings, |_| Mono::delay(ms(20)));
     /// assert_eq!(windows.merge_all().collect_list().await?, [1, 2]);
     /// # Ok(()) }
     /// ```
@@ -279,8 +284,10 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         E: Source,
         T: Clone,
     {
-        self.compose((openings, closing), overlap::by_spans)
-            .compose((), overlapping_windows)
+        self.compose((openings, closing), |upstream, spans, env| {
+            overlap::by_spans(upstream, spans, LastBatches::EndAtOnce, env)
+        })
+        .compose((), overlapping_windows)
     }
 
     /// Opens a [window](Self::window) at once and then each `period`, and ends it after `span`.
@@ -316,8 +323,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// Groups are queued and cancelled as [windows](Self::window) are. They stay open until upstream
     /// ends, so read them all at once, or use
-    /// [`flat_map_sequential_by_key`](Self::flat_map_sequential_by_key) if there are many. A key whose
-    /// group has been dropped gets a new one.
+    /// [`flat_map_sequential_by_key`](Self::flat_map_sequential_by_key) if there are many.
+    ///
+    /// A key whose group has been dropped gets a new one, which begins with the values that were left
+    /// unread. So this Flux completes when its groups have been read. A group that is dropped with
+    /// nothing read loses its first value.
     ///
     /// ```text
     /// upstream  ─1─2─3─4|

@@ -1,11 +1,16 @@
 //! Buffers, windows and groups.
 
+use std::sync::Arc;
+
 use futures::StreamExt;
+use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
-use tokio_flux::{ErrorKind, Flux};
+use tokio_flux::{ErrorKind, Flux, FluxOnce, Mono, MonoOnce};
 
 use crate::probe::{alive, item, made, paused, reported, threaded};
-use crate::support::{Counter, HOUR, fails_after, kind, ms, signals, single, upto, values};
+use crate::support::{
+    Counter, HOUR, after, fails_after, kind, ms, signals, single, soon, upto, values,
+};
 
 #[test]
 fn a_stalled_reader_of_timed_batches_gets_every_value_in_order() {
@@ -139,8 +144,6 @@ fn groups_that_jam_fail_with_overflow() {
         assert_eq!(kind(error), ErrorKind::Overflow);
         sleep(ms(1)).await;
         assert_eq!(alive(), 0);
-        // Each group that was being read had a copy of the error.
-        assert!(reported().iter().all(|&kind| kind == ErrorKind::Overflow));
     });
 }
 
@@ -151,5 +154,217 @@ fn windows_that_are_kept_unread_fail_with_overflow() {
         assert_eq!(kind(windows().collect_list().await), ErrorKind::Overflow);
         let pairs = windows().buffer(2).flat_map(Flux::merge);
         assert_eq!(kind(pairs.then().await), ErrorKind::Overflow);
+    });
+}
+
+/// Ways to read groups in which one reader waits for another. Each counts the values.
+fn tangles(end: i32) -> Vec<MonoOnce<usize>> {
+    let groups = move |keys| Flux::range(0, end).group_by(move |n| n % keys);
+    let count = |(_, group): (i32, FluxOnce<i32>)| group.count();
+    let lock = Arc::new(Semaphore::new(1));
+    let in_turn = move |group| {
+        let lock = Arc::clone(&lock);
+        Mono::from_future(async move {
+            let _turn = lock.acquire().await;
+            count(group).await
+        })
+    };
+    let (first_done, done) = tokio::sync::watch::channel(false);
+    let after_the_first = move |(key, group): (i32, FluxOnce<i32>)| {
+        let (first_done, mut done) = (first_done.clone(), done.clone());
+        let wait = async move { done.wait_for(|&done| done || key == 0).await.map(drop) };
+        let counted =
+            group.zip_with(Mono::from_future(wait).flat_map_many(|()| Flux::range(0, i32::MAX)));
+        counted
+            .count()
+            .do_on_next(move |_| _ = first_done.send(true))
+    };
+    let halves = || [0, 1].map(|_| Flux::range(0, end / 2).group_by(|n| n % 200));
+    let [left, right] = halves();
+    let started = groups(2).flat_map(|(_, group)| group.started());
+    let counts = [
+        Flux::merge(halves()).flat_map(count).boxed_once(),
+        left.merge_with(right).flat_map(count).boxed_once(),
+        groups(2).flat_map(in_turn).boxed_once(),
+        groups(2).flat_map(after_the_first).boxed_once(),
+        groups(2)
+            .map_async(count)
+            .flat_map(|n| Mono::from_callable(|| n))
+            .boxed_once(),
+        groups(2)
+            .flat_map(Mono::just)
+            .concat_map(count)
+            .boxed_once(),
+        started
+            .collect_list()
+            .flat_map_many(Flux::concat)
+            .count()
+            .flux()
+            .boxed_once(),
+    ];
+    let total = |counts: FluxOnce<usize>| counts.fold(0, |sum, n| sum + n).boxed_once();
+    counts.into_iter().map(total).collect()
+}
+
+#[test]
+fn groups_whose_readers_wait_for_each_other_finish() {
+    paused(async || {
+        for (index, tangle) in tangles(4000).into_iter().enumerate() {
+            assert_eq!(tangle.timeout(HOUR).await.unwrap(), 4000, "tangle {index}");
+        }
+    });
+}
+
+#[test]
+fn endless_groups_whose_readers_wait_for_each_other_fail_with_overflow() {
+    for index in 0..tangles(0).len() {
+        paused(async move || {
+            let outcome = tangles(i32::MAX).remove(index).timeout(HOUR).await;
+            assert_eq!(kind(outcome), ErrorKind::Overflow, "tangle {index}");
+            sleep(ms(1)).await;
+            // Of two merged sources that both jam, one has no receiver.
+            assert!(reported().len() <= usize::from(index < 2), "tangle {index}");
+        });
+    }
+}
+
+#[test]
+fn a_stalled_reader_is_no_jam_though_a_group_is_waiting() {
+    paused(async || {
+        let groups = Flux::range(0, 5000).map(item).group_by(|x| x.0 == 0);
+        let mut flat = groups.flat_map(|(_, group)| group).into_stream();
+        for _ in 0..10 {
+            flat.next().await;
+        }
+        sleep(HOUR).await;
+        assert!(made() <= 600, "{} were read", made());
+        assert_eq!(values(flat).await.len(), 4990);
+    });
+}
+
+#[test]
+fn a_slow_group_is_no_jam_though_another_is_waiting() {
+    paused(async || {
+        let groups = Flux::range(0, i32::MAX).map(item).group_by(|x| x.0 == 0);
+        let slow = groups.flat_map(|(_, group)| group.delay_elements(ms(10_000)));
+        assert_eq!(slow.take(200).count().await.unwrap(), 200);
+        assert!(made() <= 5000, "{} were read", made());
+    });
+}
+
+#[test]
+fn the_unread_values_of_a_dropped_group_open_its_key_again() {
+    let test = async || {
+        let groups = || Flux::range(0, 1000).group_by(|n| n % 2);
+        let five = |(_, group): (i32, FluxOnce<i32>)| group.take(5);
+        for flat in [
+            groups().flat_map(five).boxed_once(),
+            groups().concat_map(five).boxed_once(),
+            groups()
+                .flat_map(move |group| five(group).concat_map(soon))
+                .boxed_once(),
+            groups()
+                .flat_map(move |group| Flux::from_try_stream(five(group)))
+                .boxed_once(),
+            groups()
+                .flat_map(move |group| soon(0).then_many(five(group)))
+                .boxed_once(),
+        ] {
+            let mut seen = values(flat).await;
+            seen.sort_by_key(|n| n % 2);
+            let expected: Vec<_> = (0..1000).step_by(2).chain((1..1000).step_by(2)).collect();
+            assert_eq!(seen, expected);
+        }
+    };
+    paused(test);
+    threaded(test);
+}
+
+#[test]
+fn a_group_that_is_dropped_unread_uses_up_one_value() {
+    paused(async || {
+        let keys = Flux::range(0, 1000).group_by(|n| n % 2).map(|(key, _)| key);
+        assert_eq!(keys.flat_map(Mono::just).count().await.unwrap(), 1000);
+    });
+}
+
+#[test]
+fn an_error_for_many_groups_is_reported_once_or_not_at_all() {
+    paused(async || {
+        let groups = || {
+            let failure = after(10, 0).then_many(Flux::error("lost"));
+            let groups = Flux::range(0, 8).concat_with(failure).group_by(|&n| n);
+            groups.flat_map(|(_, group)| group.checkpoint())
+        };
+        assert_eq!(kind(groups().then().await), ErrorKind::Failed);
+        sleep(ms(1)).await;
+        assert_eq!(reported(), []);
+        let mut unread = groups().into_stream();
+        for _ in 0..8 {
+            unread.next().await.unwrap().unwrap();
+        }
+        sleep(HOUR).await;
+        drop(unread);
+        assert_eq!(reported(), [ErrorKind::Failed]);
+    });
+}
+
+#[test]
+fn a_copy_of_an_error_still_shows_its_cause() {
+    paused(async || {
+        let source = Flux::just(0).concat_with(Flux::error(std::fmt::Error));
+        let error = source.window(2).concat_all().then().await.unwrap_err();
+        assert_eq!(error.downcast_ref(), Some(&std::fmt::Error));
+        assert_eq!(error.to_string(), std::fmt::Error.to_string());
+    });
+}
+
+#[test]
+fn wide_sliding_windows_that_are_read_in_turn_do_not_overflow() {
+    paused(async || {
+        let counts = Flux::range(0, 520)
+            .window_sliding(500, 1)
+            .concat_map(Flux::count);
+        let expected: Vec<_> = (1..=520).rev().map(|left| left.min(500)).collect();
+        assert_eq!(values(counts).await, expected);
+    });
+}
+
+#[test]
+fn windows_that_close_together_come_out_in_order() {
+    paused(async || {
+        let ticks = |count| Flux::interval(ms(10)).take(count);
+        let runs = ticks(4).window_until_changed().flat_map(Flux::collect_list);
+        assert_eq!(values(runs).await, [[0], [1], [2], [3]]);
+        let sliding = ticks(8).window_sliding(4, 1).flat_map(Flux::collect_list);
+        let firsts = values(sliding.map(|window| window[0] as i32)).await;
+        assert_eq!(firsts, upto(8));
+    });
+}
+
+#[test]
+fn an_error_does_not_overtake_a_window_that_has_just_closed() {
+    paused(async || {
+        let source = Flux::range(0, 4).delay_elements(ms(10));
+        let windows = source.concat_with(Flux::error("lost")).window(2);
+        let expected = (vec![vec![0, 1], vec![2, 3]], Some(ErrorKind::Failed));
+        assert_eq!(
+            signals(windows.flat_map(Flux::collect_list)).await,
+            expected
+        );
+    });
+}
+
+#[test]
+fn a_closed_window_does_not_keep_upstream_alive() {
+    paused(async || {
+        let cancelled = Counter::default();
+        let count = cancelled.clone();
+        let source = Flux::range(0, 2).concat_with(Flux::never());
+        let windows = source.do_on_cancel(move || _ = count.bump()).window(2);
+        let window = windows.element_at(0).await.unwrap();
+        sleep(ms(1)).await;
+        assert_eq!(cancelled.get(), 1);
+        assert_eq!(values(window).await, [0, 1]);
     });
 }

@@ -6,7 +6,9 @@
 
 pub(crate) mod buffer;
 pub(crate) mod cut;
+mod lane;
 pub(crate) mod overlap;
+mod patience;
 mod router;
 pub(crate) mod spans;
 mod table;

@@ -48,10 +48,18 @@ impl<T: Send + 'static> Step<T> for Sliding {
     }
 }
 
+/// What becomes of the open batches when no more will open.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LastBatches {
+    RunTheirCourse,
+    EndAtOnce,
+}
+
 /// Opens a batch at each value of `openings`, and closes it when its own source says.
 pub(crate) fn by_spans<P, S, F, E>(
     upstream: P,
     (openings, closing): (S, F),
+    last: LastBatches,
     env: Env<'_>,
 ) -> Erased<Overlap<P::Item>>
 where
@@ -65,12 +73,19 @@ where
         .counted(Count::Many)
         .with_guard(env, |mut upstream| {
             stream::poll_fn(move |cx| {
-                let (opens, value, closes) = match spans.poll(cx)? {
+                let span = match spans.take_closed(cx)? {
+                    Some(id) => Poll::Ready(Some(Span::Close(id))),
+                    None => spans.poll_opening(cx)?,
+                };
+                let (opens, value, closes) = match span {
                     Poll::Ready(Some(Span::Open(id, _))) => (Some(id), None, None),
                     Poll::Ready(Some(Span::Close(id))) => (None, None, Some(id)),
-                    Poll::Ready(Some(Span::NoMore)) => (None, None, None),
-                    Poll::Ready(None) => return Poll::Ready(None),
-                    Poll::Pending => match ready!(upstream.poll(cx)?) {
+                    Poll::Ready(None)
+                        if last == LastBatches::EndAtOnce || spans.are_all_closed() =>
+                    {
+                        return Poll::Ready(None);
+                    }
+                    Poll::Ready(None) | Poll::Pending => match ready!(upstream.poll(cx)?) {
                         None => return Poll::Ready(None),
                         value => (None, value, None),
                     },

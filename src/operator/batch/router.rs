@@ -6,19 +6,27 @@
 //! waker there only when they cannot go on, and whoever changes that takes the waker under the same
 //! lock, so no wake-up is lost. Wakers are called, and values dropped, after it is released.
 //!
-//! The readers own the task between them, so a window outlives the Flux that emitted it.
+//! The table keeps the task while the outer reader or an open lane's is left, so a window outlives
+//! the Flux that emitted it.
+//!
+//! # Jams
+//!
+//! A full table waits for as long as no reader is waiting for upstream. If one is, the others may be
+//! slow, or may be waiting for that one through a lock or a zip. The router then reads on: at once if
+//! no reader can go on, and else twice as far each time that nothing has been read for a while. At
+//! the largest backlog it fails instead.
 
 use std::future::poll_fn;
 use std::mem;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker, ready};
-use std::time::Duration;
+use std::task::{Context, Poll, Wake, Waker, ready};
 
 use futures::{Stream, StreamExt, stream};
 
-use super::table::{LARGEST_BACKLOG, Room, Table};
-use crate::operator::time::{Timer, later};
+use super::patience::Patience;
+use super::table::{Ending, Room, Table};
+use crate::hooks::SharedError;
 use crate::scheduler::Pacer;
 use crate::stage::{
     BoxedOnce, Closed, Content, Count, Env, Erased, Errand, Next, Publisher, Stage, caught,
@@ -26,11 +34,11 @@ use crate::stage::{
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind};
 
-/// How long a jam lasts before it is taken for a deadlock.
-const LONGEST_JAM: Duration = Duration::from_secs(5);
-
 /// An open lane, or `None` if there was nobody to read it.
 pub(super) type LaneId = Option<usize>;
+
+/// Copies a key, for a lane that its unread values open again when it is dropped.
+pub(super) type Reopen<K> = Option<fn(&K) -> K>;
 
 struct Shared<K, T>(Mutex<Table<K, T>>);
 
@@ -39,9 +47,25 @@ impl<K, T> Shared<K, T> {
         let mut table = self.0.lock();
         let result = change(&mut table);
         let (wakers, values) = (mem::take(&mut table.to_wake), mem::take(&mut table.to_drop));
-        drop((table, values));
+        let released = table.release();
+        drop((table, values, released));
         wakers.into_iter().for_each(Waker::wake);
         result
+    }
+}
+
+/// A lane reader's turn before the outer reader. As a waker, it lasts until it has been woken.
+struct Turn<K, T>(Arc<Shared<K, T>>);
+
+impl<K, T> Wake for Turn<K, T> {
+    fn wake(self: Arc<Self>) {
+        drop(self);
+    }
+}
+
+impl<K, T> Drop for Turn<K, T> {
+    fn drop(&mut self) {
+        self.0.with(Table::end_turn);
     }
 }
 
@@ -69,6 +93,10 @@ impl<K, T> Router<K, T> {
         }
     }
 
+    pub(super) fn expect_copies(&self, copies: usize) {
+        self.0.0.lock().expect_copies(copies);
+    }
+
     pub(super) fn close(&self, lane: LaneId) {
         lane.into_iter()
             .for_each(|id| self.0.with(|table| table.close(id)));
@@ -83,28 +111,35 @@ impl<K, T> Router<K, T> {
     }
 
     /// Waits until another value may be read. It says whether anyone wants one.
-    async fn room(&self, timer: &mut Timer) -> Result<bool, Error> {
-        let mut jam_ends = None;
-        poll_fn(|cx| match self.0.with(|table| table.poll_room(cx)) {
-            Room::Free => Poll::Ready(Ok(true)),
-            Room::Unwanted => Poll::Ready(Ok(false)),
-            Room::Full => {
-                jam_ends = None;
-                Poll::Pending
-            }
-            Room::Jammed => {
-                let deadline = *jam_ends.get_or_insert_with(|| later(timer.now(), LONGEST_JAM));
-                ready!(timer.poll_until(deadline, cx))?;
-                Poll::Ready(Err(jammed()))
+    async fn room(&self, patience: &mut Patience) -> Result<bool, Error> {
+        patience.rest();
+        poll_fn(|cx| {
+            loop {
+                match self.0.with(|table| table.poll_room(cx)) {
+                    Room::Free => return Poll::Ready(Ok(true)),
+                    Room::Unwanted => return Poll::Ready(Ok(false)),
+                    Room::Stuck(wait) if patience.has_run_out(wait, cx) => {
+                        self.0.with(Table::allow_more);
+                    }
+                    Room::Stuck(_) => return Poll::Pending,
+                    Room::Jammed(wait) => {
+                        ready!(patience.poll(wait, cx))?;
+                        return Poll::Ready(Err(jammed(self.0.0.lock().largest_backlog())));
+                    }
+                    Room::Full => {
+                        patience.rest();
+                        return Poll::Pending;
+                    }
+                }
             }
         })
         .await
     }
 }
 
-fn jammed() -> Error {
+fn jammed(backlog: usize) -> Error {
     let message = format_args!(
-        "{LARGEST_BACKLOG} values are waiting in groups or windows that nobody reads; \
+        "{backlog} values are waiting in groups or windows that nobody reads; \
          read them all at once, as flat_map_with(usize::MAX, ..) does, or use flat_map_sequential_by_key"
     );
     Error::of(ErrorKind::Overflow, message)
@@ -116,14 +151,19 @@ impl<K, T> Drop for Router<K, T> {
             ErrorKind::Disposed,
             "the pipeline's home runtime has shut down",
         );
-        self.0.with(|table| table.cut_short(Err(error)));
+        self.0.with(|table| table.end(Ending::Vanished(error)));
     }
 }
 
 /// Gives each value of the closed `stage` to `route`, and emits the lanes that it opens.
 ///
 /// `route` is first called with `None`, before anything has been read.
-pub(super) fn route<E, K, T, W, F>(stage: Erased<E>, env: Env<'_>, mut route: F) -> Erased<(K, W)>
+pub(super) fn route<E, K, T, W, F>(
+    stage: Erased<E>,
+    reopen: Reopen<K>,
+    env: Env<'_>,
+    mut route: F,
+) -> Erased<(K, W)>
 where
     E: Send + 'static,
     K: Send + 'static,
@@ -134,73 +174,118 @@ where
     stage
         .counted(Count::Many)
         .with_guard(env, |mut upstream: Closed<E>| {
-            let shared = Arc::new(Shared(Mutex::new(Table::new(env.reading.inners))));
-            let (router, mut timer) = (Router(Arc::clone(&shared)), Timer::new(env.home()));
-            let errand = Arc::new(Errand::start(&env.home(), async move {
+            let table = Table::new(env.reading.inners, reopen.is_some());
+            let shared = Arc::new(Shared(Mutex::new(table)));
+            let (router, mut patience) = (Router(Arc::clone(&shared)), Patience::new(env.home()));
+            let errand = Errand::start(&env.home(), async move {
                 let router = &router;
-                let ending = caught(async move {
+                let outcome = caught(async move {
                     route(None, router);
-                    while router.room(&mut timer).await?
+                    while router.room(&mut patience).await?
                         && let Some(event) = upstream.next().await
                     {
                         route(Some(event?), router);
                     }
                     Ok(())
                 });
-                let ending = ending.await;
+                let ending = match outcome.await {
+                    Ok(()) => Ending::Complete,
+                    Err(error) => Ending::Failed(SharedError::new(error)),
+                };
                 router.0.with(|table| table.end(ending));
-            }));
-            let mut outer = Reader {
+            });
+            shared.with(|table| table.keep(errand));
+            let mut outer = Outer {
                 shared,
-                id: None,
+                reopen,
+                flatten: env.reading.flatten,
+                patience: Patience::new(env.home()),
                 pacer: Pacer::default(),
-                errand,
             };
             stream::poll_fn(move |cx| {
-                ready!(outer.pacer.poll_step(cx));
-                outer
-                    .shared
-                    .with(|table| table.poll_outer(cx))
-                    .map_ok(|(key, id)| (key, BoxedOnce::new(outer.lane(id)).into()))
+                let next = outer.poll(cx);
+                next.map_ok(|(key, lane)| (key, BoxedOnce::new(lane).into()))
             })
         })
 }
 
-/// The reader of the lane `id`, or of the outer sequence.
-struct Reader<K, T> {
+/// The reader of the sequence of lanes.
+struct Outer<K, T> {
     shared: Arc<Shared<K, T>>,
-    id: Option<usize>,
+    reopen: Reopen<K>,
+    /// The number of the flatten that the lanes are expected to be inners of.
+    flatten: u8,
+    patience: Patience,
     pacer: Pacer,
-    errand: Arc<Errand>,
 }
 
-impl<K, T> Reader<K, T> {
-    fn lane(&self, id: usize) -> Self {
-        Self {
-            shared: Arc::clone(&self.shared),
-            id: Some(id),
-            pacer: Pacer::default(),
-            errand: Arc::clone(&self.errand),
+impl<K, T> Outer<K, T> {
+    fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<(K, Reader<K, T>)>> {
+        ready!(self.pacer.poll_step(cx));
+        let mut has_waited = false;
+        loop {
+            match self.shared.with(|table| table.poll_outer(has_waited, cx)) {
+                Ok(next) => return next.map_ok(|(key, id)| self.lane(key, id)),
+                Err(wait) if self.patience.has_run_out(wait, cx) => has_waited = true,
+                Err(_) => return Poll::Pending,
+            }
         }
     }
+
+    fn lane(&self, key: K, id: usize) -> (K, Reader<K, T>) {
+        let mut reader = Reader {
+            shared: Arc::clone(&self.shared),
+            id,
+            key: None,
+            flatten: self.flatten,
+            pacer: Pacer::default(),
+        };
+        // The reader comes first, so that the lane is left if this panics.
+        reader.key = self.reopen.map(|copy| copy(&key));
+        (key, reader)
+    }
+}
+
+impl<K, T> Drop for Outer<K, T> {
+    fn drop(&mut self) {
+        drop(self.shared.with(Table::leave_outer));
+    }
+}
+
+/// The reader of a lane.
+struct Reader<K, T> {
+    shared: Arc<Shared<K, T>>,
+    id: usize,
+    key: Option<K>,
+    flatten: u8,
+    pacer: Pacer,
 }
 
 impl<K: Send + 'static, T: Send + 'static> Publisher for Reader<K, T> {
     type Item = T;
     type Stream = Self;
 
-    fn subscribe(self, _: Env<'_>) -> Stage<Self> {
+    fn subscribe(self, env: Env<'_>) -> Stage<Self> {
+        let by_flatten = env.reading.inner_of == self.flatten;
+        self.shared
+            .with(|table| table.enter_lane(self.id, by_flatten));
         Stage::source(self, Content::Passive, Count::Many)
     }
 }
 
-impl<K, T> Stream for Reader<K, T> {
+impl<K, T> Unpin for Reader<K, T> {}
+
+impl<K: Send + 'static, T: Send + 'static> Stream for Reader<K, T> {
     type Item = Result<T, Error>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
         ready!(self.pacer.poll_step(cx));
-        let id = self.id.expect("only a lane is subscribed to");
-        let next = self.shared.with(|table| table.poll_lane(id, cx));
+        let (next, has_turn) = self.shared.with(|table| table.poll_lane(self.id, cx));
+        if has_turn {
+            // Tokio holds this wake back until this task has passed on what it makes of the lane.
+            let turn = Waker::from(Arc::new(Turn(Arc::clone(&self.shared))));
+            let _ = pin!(tokio::task::yield_now()).poll(&mut Context::from_waker(&turn));
+        }
         if next.is_pending() {
             self.pacer.rest();
         }
@@ -210,9 +295,7 @@ impl<K, T> Stream for Reader<K, T> {
 
 impl<K, T> Drop for Reader<K, T> {
     fn drop(&mut self) {
-        match self.id {
-            Some(id) => self.shared.with(|table| table.leave_lane(id)),
-            None => drop(self.shared.with(Table::leave_outer)),
-        }
+        self.shared
+            .with(|table| table.leave_lane(self.id, &mut self.key));
     }
 }

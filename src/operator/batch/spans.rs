@@ -13,13 +13,10 @@ use crate::stage::{Closed, Env, Next, OwnedEnv, Source};
 pub enum Span<T> {
     Open(u64, T),
     Close(u64),
-    /// No other span will open.
-    NoMore,
 }
 
 pub(crate) struct Spans<T, F> {
-    /// `None` once it has completed.
-    openings: Option<Closed<T>>,
+    openings: Closed<T>,
     closing: F,
     open: FuturesUnordered<BoxFuture<'static, Result<u64, Error>>>,
     next_id: u64,
@@ -29,7 +26,7 @@ pub(crate) struct Spans<T, F> {
 impl<T, F: FnMut(&T) -> E, E: Source> Spans<T, F> {
     pub(crate) fn new(openings: Closed<T>, closing: F, env: Env<'_>) -> Self {
         Self {
-            openings: Some(openings),
+            openings,
             closing,
             open: FuturesUnordered::new(),
             next_id: 0,
@@ -37,20 +34,24 @@ impl<T, F: FnMut(&T) -> E, E: Source> Spans<T, F> {
         }
     }
 
-    /// It ends when the last span has closed.
-    pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<Span<T>>> {
-        let openings = match (
-            self.open.poll_next_unpin(cx).map_ok(Span::Close),
-            &mut self.openings,
-        ) {
-            (Poll::Pending | Poll::Ready(None), Some(openings)) => openings,
-            (closed, _) => return closed,
+    pub(crate) fn are_all_closed(&self) -> bool {
+        self.open.is_empty()
+    }
+
+    /// A span that has closed. If there is none, `cx` is woken when there may be.
+    pub(crate) fn take_closed(&mut self, cx: &mut Context<'_>) -> Result<Option<u64>, Error> {
+        match self.open.poll_next_unpin(cx) {
+            Poll::Ready(closed) => closed.transpose(),
+            Poll::Pending => Ok(None),
+        }
+    }
+
+    /// The next span to open. It ends when no more will.
+    pub(crate) fn poll_opening(&mut self, cx: &mut Context<'_>) -> Poll<Next<Span<T>>> {
+        let Some(value) = ready!(self.openings.poll(cx)?) else {
+            return Poll::Ready(None);
         };
-        let Some(value) = ready!(openings.poll(cx)?) else {
-            self.openings = None;
-            return Poll::Ready(Some(Ok(Span::NoMore)));
-        };
-        let (id, mut end) = (self.next_id, (self.closing)(&value).start(self.env.get()));
+        let (id, mut end) = (self.next_id, self.env.start((self.closing)(&value)));
         self.next_id += 1;
         self.open.push(Box::pin(
             async move { end.next().await.transpose().map(|_| id) },

@@ -32,7 +32,7 @@ where
     W: From<BoxedOnce<T>> + Send + 'static,
 {
     let mut current: Option<LaneId> = None;
-    without_keys(route(env.close(cuts), env, move |cut, router| {
+    without_keys(route(env.close(cuts), None, env, move |cut, router| {
         let (last, ends, first) = match cut {
             None => (None, false, None),
             Some(Cut::Within(value)) => (Some(value), false, None),
@@ -64,7 +64,7 @@ where
     W: From<BoxedOnce<T>> + Send + 'static,
 {
     let mut open = BTreeMap::new();
-    without_keys(route(env.close(marks), env, move |mark, router| {
+    without_keys(route(env.close(marks), None, env, move |mark, router| {
         let Some(Overlap {
             opens,
             value,
@@ -92,6 +92,7 @@ where
     let mut groups: HashMap<K, usize> = HashMap::new();
     route(
         env.close(keyed),
+        Some(K::clone),
         env,
         move |keyed: Option<(K, P::Item)>, router| {
             let Some((key, value)) = keyed else { return };
@@ -120,25 +121,31 @@ where
     W: From<BoxedOnce<R>> + Send + 'static,
 {
     let (mut lefts, mut rights) = (BTreeMap::new(), BTreeMap::<u64, R>::new());
-    route(env.close(spans), env, move |span, router| match span {
-        Some(Either::Left(Span::Open(id, left))) => {
-            let lane = router.open(left);
-            rights
-                .values()
-                .for_each(|right| _ = router.push(lane, right.clone()));
-            lefts.insert(id, lane);
-        }
-        Some(Either::Right(Span::Open(id, right))) => {
-            push_to_all(router, &lefts, right.clone());
-            rights.insert(id, right);
-        }
-        Some(Either::Left(Span::Close(id))) => router.close(lefts.remove(&id).flatten()),
-        Some(Either::Right(Span::Close(id))) => drop(rights.remove(&id)),
-        _ => {}
-    })
+    route(
+        env.close(spans),
+        None,
+        env,
+        move |span, router| match span {
+            Some(Either::Left(Span::Open(id, left))) => {
+                let lane = router.open(left);
+                rights
+                    .values()
+                    .for_each(|right| _ = router.push(lane, right.clone()));
+                lefts.insert(id, lane);
+            }
+            Some(Either::Right(Span::Open(id, right))) => {
+                push_to_all(router, &lefts, right.clone());
+                rights.insert(id, right);
+            }
+            Some(Either::Left(Span::Close(id))) => router.close(lefts.remove(&id).flatten()),
+            Some(Either::Right(Span::Close(id))) => drop(rights.remove(&id)),
+            None => {}
+        },
+    )
 }
 
 fn push_to_all<K, T: Clone>(router: &Router<K, T>, lanes: &BTreeMap<u64, LaneId>, value: T) {
+    router.expect_copies(lanes.len());
     for (&lane, copy) in lanes.values().zip(iter::repeat_n(value, lanes.len())) {
         let _ = router.push(lane, copy);
     }

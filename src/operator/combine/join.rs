@@ -1,19 +1,21 @@
 //! Pairing the values of two sources whose spans of time overlap.
 
 use std::collections::BTreeMap;
-use std::future::ready;
+use std::task::{Context, Poll};
 
 use futures::future::Either;
-use futures::{TryStreamExt, stream};
+use futures::stream;
 
 use crate::operator::batch::spans::{Span, Spans};
+use crate::operator::prefetch::PREFETCH;
 use crate::operator::step::{Flow, Step};
-use crate::stage::{Count, Env, Erased, Publisher, Source};
+use crate::stage::{Count, Env, Erased, Next, Publisher, Source};
 
 /// The span of a value from either source.
 pub(crate) type EitherSpan<L, R> = Either<Span<L>, Span<R>>;
 
-/// The spans of both sources, until neither has more to open.
+/// The spans of both sources, until neither has more to open. They are followed in a task at home, so
+/// that what overlaps does not depend on when the reader looks.
 pub(crate) fn spans<P, S, F, G, A, B>(
     upstream: P,
     (other, left_end, right_end): (S, F, G),
@@ -27,22 +29,49 @@ where
     A: Source,
     B: Source,
 {
-    env.close(upstream)
-        .counted(Count::Many)
-        .with_guard(env, |upstream| {
-            let mut left = Spans::new(upstream, left_end, env);
-            let mut right = Spans::new(other.start(env), right_end, env);
-            let left = stream::poll_fn(move |cx| left.poll(cx).map_ok(Either::Left));
-            let right = stream::poll_fn(move |cx| right.poll(cx).map_ok(Either::Right));
-            let mut sources = 2;
-            stream::select(left, right).try_take_while(move |span| {
-                sources -= u8::from(matches!(
-                    span,
-                    Either::Left(Span::NoMore) | Either::Right(Span::NoMore)
-                ));
-                ready(Ok(sources > 0))
-            })
+    let stage = env.close(upstream).counted(Count::Many);
+    let stage = stage.with_guard(env, |upstream| {
+        let mut left = Spans::new(upstream, left_end, env);
+        let mut right = Spans::new(other.start(env), right_end, env);
+        let mut opened = 0_usize;
+        stream::poll_fn(move |cx| {
+            // A span that has ended must not meet one that opens later.
+            if let Some(id) = left.take_closed(cx)? {
+                return Poll::Ready(Some(Ok(Either::Left(Span::Close(id)))));
+            }
+            if let Some(id) = right.take_closed(cx)? {
+                return Poll::Ready(Some(Ok(Either::Right(Span::Close(id)))));
+            }
+            let mut open_left = |cx: &mut Context<'_>| left.poll_opening(cx).map_ok(Either::Left);
+            let mut open_right =
+                |cx: &mut Context<'_>| right.poll_opening(cx).map_ok(Either::Right);
+            // A source that is always ready goes first only for a while.
+            let next = if (opened / PREFETCH).is_multiple_of(2) {
+                first_ready(&mut open_left, &mut open_right, cx)
+            } else {
+                first_ready(&mut open_right, &mut open_left, cx)
+            };
+            opened += usize::from(next.is_ready());
+            next
         })
+    });
+    stage.run_ahead(env)
+}
+
+/// The next signal of `first`, or else of `second`. It completes when both have.
+fn first_ready<T>(
+    first: impl FnOnce(&mut Context<'_>) -> Poll<Next<T>>,
+    second: impl FnOnce(&mut Context<'_>) -> Poll<Next<T>>,
+    cx: &mut Context<'_>,
+) -> Poll<Next<T>> {
+    match first(cx) {
+        Poll::Ready(None) => second(cx),
+        Poll::Pending => match second(cx) {
+            Poll::Ready(None) => Poll::Pending,
+            next => next,
+        },
+        next => next,
+    }
 }
 
 /// The step of `join`, which gives all the pairs of a value in one.
@@ -81,7 +110,6 @@ fn meet<A: Clone, B: Clone, U>(
                 .collect();
         }
         Span::Close(id) => drop(own.remove(&id)),
-        Span::NoMore => {}
     }
     Vec::new()
 }
