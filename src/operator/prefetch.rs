@@ -1,11 +1,13 @@
 //! Keeping started sources moving while their reader is busy elsewhere.
 
 use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::mem;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 
 use futures::Stream;
+use tokio::task::unconstrained;
 
 use super::backlog::Backlog;
 use crate::Error;
@@ -55,6 +57,36 @@ pub(super) fn pending() -> Fill {
     }
 }
 
+/// A source that decides what becomes of upstream's values. It has the thread until it first has to
+/// wait, as it would if it pushed: a yield before that must not let upstream get ahead of it.
+pub(super) struct Leader<T> {
+    pub(super) stream: Closed<T>,
+    has_waited: bool,
+}
+
+impl<T> Leader<T> {
+    pub(super) fn new(stream: Closed<T>) -> Self {
+        Self {
+            stream,
+            has_waited: false,
+        }
+    }
+
+    /// Its next signal, or `None` if it is waiting. `Pending` means that it is time to yield.
+    pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Option<Next<T>>> {
+        Pacer::forget_yield();
+        // A neighbour that has used up Tokio's budget must not hide a signal either.
+        match pin!(unconstrained(poll_fn(|cx| self.stream.poll(cx)))).poll(cx) {
+            Poll::Ready(next) => Poll::Ready(Some(next)),
+            Poll::Pending if !self.has_waited && Pacer::has_yielded() => Poll::Pending,
+            Poll::Pending => {
+                self.has_waited = true;
+                Poll::Ready(None)
+            }
+        }
+    }
+}
+
 /// One of several inputs. It is read ahead while it is ready, and moves to a task at home the first
 /// time that it is not.
 pub(crate) struct Input<T> {
@@ -77,7 +109,7 @@ impl<T: Send + 'static> Input<T> {
 
     /// Subscribes to `source`, which is read ahead.
     pub(crate) fn start<S: Source<Item = T>>(source: S, env: Env<'_>) -> Self {
-        Self::new(source.start(env), S::COUNT, Some(env.home()))
+        Self::new(source.start(env.read_by(None)), S::COUNT, Some(env.home()))
     }
 
     /// Call on every input before [`poll`](Self::poll) on any. `Pending` means that it is time to yield.
@@ -106,6 +138,11 @@ impl<T: Send + 'static> Input<T> {
             Some(value) => Poll::Ready(Some(Ok(value))),
             None => self.rest.poll(cx),
         }
+    }
+
+    /// Whether reading ahead has found an error.
+    pub(super) fn has_failed(&self) -> bool {
+        matches!(&self.rest, Closed::Ended(error) if error.is_some())
     }
 
     /// Takes the error that reading ahead has found, though values may still lie before it.

@@ -6,7 +6,7 @@ use futures::future::Either;
 use futures::{TryStreamExt, stream};
 
 use super::merge::Inputs;
-use crate::operator::prefetch::Input;
+use crate::operator::prefetch::{Input, Leader};
 use crate::stage::{Closed, Count, Env, Erased, Place, Publisher, Source, Stage};
 
 pub(crate) fn combine_latest<A, B>(left: A, right: B, env: Env<'_>) -> Erased<(A::Item, B::Item)>
@@ -66,9 +66,16 @@ pub(crate) fn with_latest_from<P: Publisher, S: Source<Item: Clone>>(
     other: S,
     env: Env<'_>,
 ) -> Erased<(P::Item, S::Item)> {
-    let (mut other, mut latest) = (Input::start(other, env), None);
+    let mut leader = Some((Leader::new(other.start(env)), env.home()));
+    let (mut other, mut latest) = (Input::new(Closed::ended(None), S::COUNT, None), None);
     env.close(upstream).with_guard(env, |mut upstream| {
         stream::poll_fn(move |cx| {
+            if let Some((first, _)) = &mut leader {
+                latest = ready!(first.poll(cx)).flatten().transpose()?;
+            }
+            if let Some((first, home)) = leader.take() {
+                other = Input::new(first.stream, S::COUNT, Some(home));
+            }
             loop {
                 // An `other` that is always ready must not starve upstream, so a yield is no reason to stop.
                 while other.read_ahead(cx).is_ready()

@@ -55,7 +55,7 @@ pub(crate) fn merge_with<P: Publisher, S: Source<Item = P::Item>>(
     other: S,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let stage = env.close(upstream);
+    let stage = env.read_by(None).close(upstream);
     let count = stage.count;
     stage.counted(Count::Many).with_guard(env, |upstream| {
         merge_inputs(vec![
@@ -128,7 +128,8 @@ where
     S: Source<Item = P::Item>,
     F: FnMut(&P::Item, &P::Item) -> Ordering + Send + 'static,
 {
-    env.close(upstream)
+    env.read_by(None)
+        .close(upstream)
         .counted(Count::Many)
         .with_guard(env, |upstream| {
             let inputs = [

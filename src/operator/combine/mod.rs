@@ -4,4 +4,5 @@ pub(crate) mod join;
 pub(crate) mod latest;
 pub(crate) mod merge;
 pub(crate) mod race;
+mod woken;
 pub(crate) mod zip;

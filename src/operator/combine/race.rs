@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::future::{Either, select};
 use futures::{StreamExt, stream};
 
+use super::woken::Woken;
 use crate::operator::time::sleep;
 use crate::stage::{Closed, Count, Env, Erased, Place, Publisher, Repeatable, Source, Stage};
 use crate::{Error, ErrorKind};
@@ -17,29 +18,33 @@ pub enum Winner {
     FirstValue,
 }
 
-fn race<T: Send + 'static>(mut runners: Vec<Closed<T>>, winner: Winner) -> Closed<T> {
-    let (mut has_winner, mut last_error) = (false, None);
+fn race<T: Send + 'static>(runners: Vec<Closed<T>>, rule: Winner) -> Closed<T> {
+    let (woken, mut running) = (Woken::new(runners.len()), runners.len());
+    let mut runners: Vec<_> = runners.into_iter().map(Some).collect();
+    let (mut winner, mut last_error) = (None::<Closed<T>>, None);
     Closed::new(stream::poll_fn(move |cx| {
-        let mut index = 0;
-        while let Some(runner) = runners.get_mut(index) {
-            match runner.poll(cx) {
-                Poll::Pending => index += 1,
-                Poll::Ready(ending @ (None | Some(Err(_))))
-                    if !has_winner && winner == Winner::FirstValue =>
-                {
+        if let Some(winner) = &mut winner {
+            return winner.poll(cx);
+        }
+        for (position, mut cx) in woken.take(cx) {
+            let runner = &mut runners[position];
+            match runner
+                .as_mut()
+                .map_or(Poll::Pending, |runner| runner.poll(&mut cx))
+            {
+                Poll::Pending => {}
+                Poll::Ready(ending @ (None | Some(Err(_)))) if rule == Winner::FirstValue => {
                     last_error = ending.and_then(Result::err).or(last_error.take());
-                    runners.remove(index);
+                    (*runner, running) = (None, running - 1);
                 }
                 next => {
-                    if runners.len() > 1 {
-                        runners = vec![runners.swap_remove(index)];
-                    }
-                    has_winner = true;
+                    winner = runner.take();
+                    runners.clear();
                     return next;
                 }
             }
         }
-        if !runners.is_empty() {
+        if running > 0 {
             return Poll::Pending;
         }
         Poll::Ready(Some(Err(match last_error.take() {

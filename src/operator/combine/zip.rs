@@ -2,7 +2,9 @@ use std::task::{Context, Poll, ready};
 
 use futures::stream;
 
+use super::woken::Woken;
 use crate::Error;
+use crate::hooks::Undelivered;
 use crate::operator::prefetch::Input;
 use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage};
 
@@ -35,6 +37,22 @@ pub(super) fn wait<T>(errors: impl IntoIterator<Item = Option<Error>>) -> Poll<N
     first.map_or(Poll::Pending, |error| Poll::Ready(Some(Err(error))))
 }
 
+/// Whether there may be another row, given what [`Head::advance`] says of each side. A side that has
+/// run out ends it, whatever has become of the others since the last row.
+fn all_go_on(sides: impl IntoIterator<Item = Result<bool, Error>>) -> Result<bool, Error> {
+    let (mut go_on, mut error) = (true, Undelivered::default());
+    for side in sides {
+        match side {
+            Ok(goes_on) => go_on &= goes_on,
+            Err(failure) => error.add(failure),
+        }
+    }
+    if !go_on {
+        return Ok(false);
+    }
+    error.take().map_or(Ok(true), Err)
+}
+
 pub(crate) fn zip_with<P: Publisher, S: Source>(
     upstream: P,
     other: S,
@@ -50,23 +68,8 @@ pub(crate) fn zip_with<P: Publisher, S: Source>(
         stream::poll_fn(move |cx| {
             ready!(left.input.read_ahead(cx));
             ready!(right.input.read_ahead(cx));
-            // A side that has run out ends it, whatever has become of the other since the last pair.
-            let left_goes_on = left.advance(cx);
-            if matches!(left_goes_on, Ok(false)) {
+            if !all_go_on([left.advance(cx), right.advance(cx)])? {
                 return Poll::Ready(None);
-            }
-            match (left_goes_on, right.advance(cx)) {
-                (Err(late), Ok(false)) => {
-                    crate::hooks::error_dropped(late);
-                    return Poll::Ready(None);
-                }
-                (Err(first), Err(second)) => {
-                    crate::hooks::error_dropped(second);
-                    return Poll::Ready(Some(Err(first)));
-                }
-                (Err(error), _) | (_, Err(error)) => return Poll::Ready(Some(Err(error))),
-                (_, Ok(false)) => return Poll::Ready(None),
-                _ => {}
             }
             if left.value.is_none() || right.value.is_none() {
                 return wait([left.input.take_error().or_else(|| right.input.take_error())]);
@@ -81,18 +84,32 @@ pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erase
         .into_iter()
         .map(|source| Head::new(Input::start(source, env)))
         .collect();
+    // How many sides have a value, and the first that is known to fail after it.
+    let (woken, mut filled, mut failed) = (Woken::new(heads.len()), 0, None);
     let rows = stream::poll_fn(move |cx| {
-        for head in &mut heads {
-            ready!(head.input.read_ahead(cx));
-        }
-        for head in &mut heads {
-            if !head.advance(cx)? {
-                return Poll::Ready(None);
+        let mut has_yielded = false;
+        let sides = woken.take(cx).map(|(position, mut cx)| {
+            let head = &mut heads[position];
+            if head.input.read_ahead(&mut cx).is_pending() {
+                has_yielded = true;
+                woken.mark([position]);
+                return Ok(true);
             }
+            filled -= usize::from(head.value.is_some());
+            let goes_on = head.advance(&mut cx);
+            filled += usize::from(head.value.is_some());
+            failed = failed.or(head.input.has_failed().then_some(position));
+            goes_on
+        });
+        if !all_go_on(sides)? {
+            return Poll::Ready(None);
         }
-        if heads.iter().any(|head| head.value.is_none()) {
-            return wait(heads.iter_mut().map(|head| head.input.take_error()));
+        if filled < heads.len() {
+            let failed = failed.filter(|_| !has_yielded);
+            return wait(failed.map(|position| heads[position].input.take_error()));
         }
+        filled = 0;
+        woken.mark(0..heads.len());
         let row: Vec<_> = heads
             .iter_mut()
             .filter_map(|head| head.value.take())
@@ -126,7 +143,10 @@ where
                 (_, Some(_), Some(_)) | ((false, _), _, Some(_)) | ((_, false), Some(_), _) => {
                     return Poll::Ready(Ok(false));
                 }
-                _ => return Poll::Pending,
+                _ => {
+                    let error = left.input.take_error().or_else(|| right.input.take_error());
+                    return error.map_or(Poll::Pending, |error| Poll::Ready(Err(error)));
+                }
             }
         }
     });

@@ -4,6 +4,7 @@ use std::task::{Poll, ready};
 
 use futures::stream;
 
+use crate::operator::prefetch::Leader;
 use crate::stage::{Env, Erased, Publisher, Source};
 
 pub(crate) fn take_until_other<P: Publisher, S: Source>(
@@ -11,11 +12,11 @@ pub(crate) fn take_until_other<P: Publisher, S: Source>(
     other: S,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let mut other = other.start(env);
+    let mut other = Leader::new(other.start(env));
     env.close(upstream).with_guard(env, |mut upstream| {
-        stream::poll_fn(move |cx| match other.poll(cx)? {
-            Poll::Ready(_) => Poll::Ready(None),
-            Poll::Pending => upstream.poll(cx),
+        stream::poll_fn(move |cx| match ready!(other.poll(cx)) {
+            Some(signal) => Poll::Ready(signal.and_then(Result::err).map(Err)),
+            None => upstream.poll(cx),
         })
     })
 }
@@ -25,15 +26,17 @@ pub(crate) fn skip_until_other<P: Publisher, S: Source>(
     other: S,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let mut other = other.start(env);
+    let mut other = Some(Leader::new(other.start(env)));
     env.close(upstream).with_guard(env, |mut upstream| {
         stream::poll_fn(move |cx| {
-            while other.poll(cx)?.is_pending() {
-                if ready!(upstream.poll(cx)?).is_none() {
+            while let Some(leader) = &mut other {
+                if let Some(signal) = ready!(leader.poll(cx)) {
+                    other = None;
+                    signal.transpose()?;
+                } else if ready!(upstream.poll(cx)?).is_none() {
                     return Poll::Ready(None);
                 }
             }
-            other.cancel();
             upstream.poll(cx)
         })
     })
