@@ -286,8 +286,9 @@ impl<T: Send + 'static, E: Send + 'static, P: Publisher<Item = Result<T, E>>>
 impl Retry {
     /// Leaves the decision to the source that `companion` makes from a Flux of the failures.
     ///
-    /// It is made at the first failure. Each value that it emits starts another attempt, its error
-    /// ends the pipeline, and its completion means that the retries have run out.
+    /// Each value that it emits starts another attempt, its error ends the pipeline, and its
+    /// completion means that the retries have run out. Either ends an attempt that is running, unless
+    /// it came with the value that started that attempt.
     ///
     /// ```
     /// # use std::time::Duration;

@@ -53,8 +53,8 @@ impl<T: Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
 
     /// Subscribes again at each value of the source that `companion` makes, and completes with that.
     ///
-    /// `companion` is called at the first completion, with a Flux that says how many values each run
-    /// had. It is a guard.
+    /// `companion` is given a Flux that says how many values each run had. If its source ends during a
+    /// run, so does that run, unless the ending came with the value that started it. It is a guard.
     ///
     /// ```text
     /// runs       ─7|    ─7|    ─7|

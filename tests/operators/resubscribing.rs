@@ -6,7 +6,7 @@ use tokio::time::Instant;
 use tokio_flux::{ErrorKind, Flux, Mono, Retry};
 
 use crate::probe::{paused, threaded};
-use crate::support::{Counter, fails_after, idle, kind, ms, ok, signals, single, values};
+use crate::support::{Counter, after, fails_after, idle, kind, ms, ok, signals, single, values};
 
 #[test]
 fn hooks_stand_on_each_side_of_the_delay() {
@@ -127,7 +127,7 @@ fn a_million_immediate_runs_need_no_stack() {
     paused(async || {
         let runs = Counter::default();
         let flaky =
-            Mono::from_callable(move || (runs.bump() == 100_000).then_some(7).ok_or("lost"));
+            Mono::from_callable(move || (runs.bump() == 1_000_000).then_some(7).ok_or("lost"));
         assert_eq!(flaky.retry_forever().await.unwrap(), 7);
     });
 }
@@ -143,5 +143,42 @@ fn a_deep_tree_is_walked_and_dropped_with_no_stack() {
         );
         let half_way = Mono::just(1).expand_deep(child).element_at(49_999);
         assert_eq!(half_way.await.unwrap(), 50_000);
+    });
+}
+
+#[test]
+fn a_companion_that_ends_during_a_run_ends_the_run() {
+    paused(async || {
+        let repeated = Mono::<u8>::never().repeat_when(|runs| runs.take_for(ms(100)));
+        assert_eq!(repeated.count().elapsed().await.unwrap(), (ms(100), 0));
+        for (policy, expected) in [
+            (
+                Retry::from_companion(|all| all.deadline(ms(100))),
+                ErrorKind::Timeout,
+            ),
+            (
+                Retry::from_companion(|all| all.take_for(ms(100))),
+                ErrorKind::RetryExhausted,
+            ),
+        ] {
+            let attempt = after(30, 0).then_mono(Mono::<u8>::error("down"));
+            let (took, outcome) = attempt
+                .retry_when(policy)
+                .attempt()
+                .elapsed()
+                .await
+                .unwrap();
+            assert_eq!((took, kind(outcome)), (ms(100), expected));
+        }
+    });
+}
+
+#[test]
+fn a_companion_does_not_cut_short_the_last_run_that_it_allows() {
+    paused(async || {
+        let runs = after(10, 7).repeat_when(|runs| runs.take(2));
+        assert_eq!(values(runs).await, [7; 3]);
+        let unasked = after(10, 7).repeat_when(|_| Flux::range(0, 2));
+        assert_eq!(values(unasked).await, [7; 3]);
     });
 }

@@ -28,23 +28,23 @@ pub(crate) fn repeat_when<P: Repeatable, S: Source>(
     make_companion: impl FnOnce(BoxedOnce<u64>) -> S + Send + 'static,
     env: Env<'_>,
 ) -> Erased<P::Item> {
+    let companion = Companion::start(make_companion, env);
+    let listener = companion.listener();
     let first = env.close(upstream.again()).counted(Count::Many);
-    let (mut make, mut companion) = (Some(make_companion), None);
-    series(first, env, move |Ending { outcome, values }, env| {
-        outcome?;
-        if let Some(make) = make.take() {
-            companion = Some(Companion::start(make, env.get()));
-        }
-        let Some(companion) = &companion else {
-            return Ok(Sequel::Complete);
-        };
-        let (answer, next, env) = (companion.ask(values), upstream.again(), env.clone());
-        Ok(Sequel::Later(Box::pin(async move {
-            Ok(if answer.await? {
-                Sequel::Source(env.get().start(next))
-            } else {
-                Sequel::Complete
-            })
-        })))
-    })
+    let runs = series(
+        first,
+        env.before_close(),
+        move |Ending { outcome, values }, env| {
+            outcome?;
+            let (answer, next, env) = (companion.ask(values), upstream.again(), env.clone());
+            Ok(Sequel::Later(Box::pin(async move {
+                Ok(if answer.await? {
+                    Sequel::Source(env.get().start(next))
+                } else {
+                    Sequel::Complete
+                })
+            })))
+        },
+    );
+    listener.watch(runs, || None, env)
 }

@@ -1,14 +1,34 @@
+use super::companion::Companion;
 use super::{Retry, RetrySignal};
 use crate::operator::sequel::{Ending, Sequel, series};
 use crate::operator::time::sleep;
 use crate::stage::{Env, Erased, Repeatable};
+use crate::{Error, ErrorKind};
 
 pub(crate) fn retry_when<P: Repeatable>(
     upstream: P,
     policy: Retry,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let (mut total_retries, mut in_a_row, mut companion) = (0, 0, None);
+    let Some(companion) = policy.companion.as_ref().map(|start| start(env)) else {
+        return attempts(upstream, policy, None, env);
+    };
+    let listener = companion.listener();
+    let attempts = attempts(upstream, policy, Some(companion), env.before_close());
+    let exhausted = || {
+        let why = "gave up during an attempt: the companion has completed";
+        Some(Error::of(ErrorKind::RetryExhausted, why))
+    };
+    listener.watch(attempts, exhausted, env)
+}
+
+fn attempts<P: Repeatable>(
+    upstream: P,
+    policy: Retry,
+    companion: Option<Companion<RetrySignal>>,
+    env: Env<'_>,
+) -> Erased<P::Item> {
+    let (mut total_retries, mut in_a_row) = (0, 0);
     series(
         env.close(upstream.again()),
         env,
@@ -27,10 +47,9 @@ pub(crate) fn retry_when<P: Repeatable>(
             if delay.is_zero() && policy.is_plain() {
                 return Ok(Sequel::Source(env.get().start(attempt)));
             }
-            let answer = policy.companion.as_ref().map(|start| {
-                let companion = companion.get_or_insert_with(|| start(env.get()));
-                companion.ask(signal.clone())
-            });
+            let answer = companion
+                .as_ref()
+                .map(|companion| companion.ask(signal.clone()));
             let (policy, env) = (policy.clone(), env.clone());
             Ok(Sequel::Later(Box::pin(async move {
                 for hook in &policy.before {
