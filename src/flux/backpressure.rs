@@ -36,8 +36,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Queues up to `capacity` values for a slow reader, and then fails with `Overflow`.
     ///
-    /// It is a guard. The error comes after the queued values. A reader that was waiting less than a
-    /// millisecond ago is not slow, so a burst alone overflows nothing.
+    /// It is a guard. The error comes after the queued values. A burst alone overflows nothing: a
+    /// reader has a millisecond for each place, up to 64, to get through a full queue, and four times
+    /// as long once it has done so.
     ///
     /// ```text
     /// upstream  ─1─2─3─4✂

@@ -14,9 +14,58 @@ use super::time::{Timer, later};
 use crate::stage::{Closed, Env, Erased, Errand, Publisher, caught};
 use crate::{Error, ErrorKind};
 
-/// For this long after a reader last waited for a value, it is keeping up, and is waited for in turn.
-/// Otherwise any burst would overflow before the reader's task had a chance to run.
+/// The time that a reader which is keeping up has for each place in the queue, up to so many places.
 const GRACE: Duration = Duration::from_millis(1);
+const MOST_PLACES: usize = 64;
+/// It has this many times as long once it has got through a full queue in time.
+const TRUST: u32 = 4;
+
+/// How long a full queue waits for its reader. Without it a burst would overflow before the reader's
+/// task had run, or whenever a busy machine took its thread away for a moment.
+///
+/// It begins afresh when the reader waits for a value, or has read a full queue in time.
+struct Grace {
+    capacity: usize,
+    is_trusted: bool,
+    until: Instant,
+    /// How many values have found room since the queue was first full.
+    read: Option<usize>,
+}
+
+impl Grace {
+    fn new(capacity: usize, now: Instant) -> Self {
+        let mut grace = Self {
+            capacity,
+            is_trusted: false,
+            until: now,
+            read: None,
+        };
+        grace.renew(now);
+        grace
+    }
+
+    fn renew(&mut self, now: Instant) {
+        self.is_trusted |= self.read.take().is_some() && now < self.until;
+        let span = GRACE * self.capacity.clamp(1, MOST_PLACES) as u32;
+        self.until = now + if self.is_trusted { span * TRUST } else { span };
+    }
+
+    /// The queue is full. It gives the time to wait until.
+    fn begin_wait(&mut self) -> Instant {
+        self.read.get_or_insert(0);
+        self.until
+    }
+
+    /// A value has found room.
+    fn count(&mut self, timer: &Timer) {
+        if let Some(read) = &mut self.read {
+            *read += 1;
+            if *read == self.capacity.max(MOST_PLACES) && timer.now() < self.until {
+                self.renew(timer.now());
+            }
+        }
+    }
+}
 
 /// What happens to a value that finds a bounded queue full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +136,7 @@ async fn pump<T>(
     mut policy: Policy<impl FnMut(T)>,
     mut timer: Timer,
 ) -> Result<(), Error> {
-    let mut patient_until = timer.now() + GRACE;
+    let mut grace = Grace::new(policy.capacity, timer.now());
     let ending = loop {
         let next = poll_fn(|cx| {
             let _ = policy.poll_expiry(queue, &mut timer, cx)?;
@@ -99,13 +148,14 @@ async fn pump<T>(
         };
         let mut offered = queue.offer((policy.ttl.map(|ttl| later(timer.now(), ttl)), value));
         if let Offered::Full(dated) = offered {
-            let patience = poll_fn(|cx| timer.poll_until(patient_until, cx));
+            let until = grace.begin_wait();
+            let patience = poll_fn(|cx| timer.poll_until(until, cx));
             select(patience, pin!(queue.room())).await;
             offered = queue.offer(dated);
         }
         match offered {
-            Offered::Awaited => patient_until = timer.now() + GRACE,
-            Offered::Queued => {}
+            Offered::Awaited => grace.renew(timer.now()),
+            Offered::Queued => grace.count(&timer),
             Offered::Closed(_) => return Ok(()),
             Offered::Full(dated) => {
                 if let Some((_, lost)) = policy.overflow.apply(queue, dated) {

@@ -177,3 +177,32 @@ fn delay_sequence_holds_a_bounded_number() {
         assert_eq!(made(), 4096);
     });
 }
+
+#[test]
+fn a_fast_reader_may_lose_its_thread_for_a_while_but_not_for_long() {
+    paused(async || {
+        let overflow = Some(ErrorKind::Overflow);
+        for (read, pause, error) in [
+            (1, 50, None),
+            (1, 80, overflow),
+            (2000, 200, None),
+            (2000, 300, overflow),
+        ] {
+            let mut flux = Flux::range(0, 5000)
+                .on_backpressure_buffer(256)
+                .into_stream();
+            assert_eq!(flux.by_ref().take(read).count().await, read);
+            sleep(ms(pause)).await;
+            assert_eq!(signals(flux).await.1, error, "{read} and then {pause} ms");
+        }
+    });
+}
+
+#[test]
+fn a_reader_that_is_steadily_slow_overflows() {
+    paused(async || {
+        let queued = Flux::range(0, 5000).on_backpressure_buffer(256);
+        let (_, error) = signals(queued.delay_elements(ms(1))).await;
+        assert_eq!(error, Some(ErrorKind::Overflow));
+    });
+}
