@@ -33,7 +33,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         )
     }
 
-    /// As [`sample`](Self::sample), at each value of `sampler`. It completes with either.
+    /// As [`sample`](Self::sample), at each value of `sampler`.
+    ///
+    /// If `sampler` completes first, so does this, and the value that it holds is dropped.
     ///
     /// ```
     /// # use std::time::Duration;

@@ -255,7 +255,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Emits each value `delay` after it came, so that the gaps stay as they were.
     ///
-    /// It is a guard, and holds up to 4,096 values. The ending waits for them.
+    /// It is a guard, and holds up to 4,096 values. An ending that finds one held is delayed as well.
     ///
     /// ```text
     /// upstream  ─12──3|

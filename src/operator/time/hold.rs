@@ -17,15 +17,16 @@ const LONGEST_SEQUENCE: usize = 4096;
 /// How late a timer may be. A rate limit makes up for that much, or it could not pass 1,000 a second.
 const TIMER_LAG: Duration = Duration::from_millis(2);
 
-/// Holds up to `capacity` values, each until the time that `due` makes of that of its arrival.
+/// Holds up to `capacity` values, each until the time that `due` makes of that of its arrival. So it
+/// does an ending that comes before the last value is due, which takes room for more than one.
 fn hold<P: Publisher>(
     upstream: P,
     capacity: usize,
     mut due: impl FnMut(Instant) -> Instant + Send + 'static,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let (mut timer, mut held) = (Timer::new(env.home()), Backlog::default());
-    let mut ending: Option<Undelivered> = None;
+    let (mut timer, mut held) = (Timer::new(env.home()), Backlog::<(Instant, _)>::default());
+    let mut ending: Option<(Instant, Undelivered)> = None;
     env.close(upstream).with_guard(env, |mut upstream| {
         stream::poll_fn(move |cx| {
             while ending.is_none() && held.len() < capacity {
@@ -33,13 +34,19 @@ fn hold<P: Publisher>(
                     Poll::Pending => break,
                     Poll::Ready(Some(Ok(value))) => held.push_back((due(timer.now()), value)),
                     Poll::Ready(last) => {
-                        ending = Some(Undelivered::new(last.and_then(Result::err)))
+                        let now = timer.now();
+                        let is_early = held.back().is_some_and(|&(due, _)| due > now);
+                        let due = if is_early { due(now) } else { now };
+                        ending = Some((due, Undelivered::new(last.and_then(Result::err))));
                     }
                 }
             }
             match (held.front(), &mut ending) {
                 (Some(&(due, _)), _) => ready!(timer.poll_until(due, cx))?,
-                (None, Some(ending)) => return Poll::Ready(ending.take().map(Err)),
+                (None, Some((due, error))) => {
+                    ready!(timer.poll_until(*due, cx))?;
+                    return Poll::Ready(error.take().map(Err));
+                }
                 (None, None) => return Poll::Pending,
             }
             Poll::Ready(held.pop_front().map(|(_, value)| Ok(value)))

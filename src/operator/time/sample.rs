@@ -5,9 +5,10 @@ use std::task::{Poll, ready};
 use futures::stream;
 
 use super::Alarm;
+use crate::hooks::Undelivered;
 use crate::stage::{Env, Erased, Publisher, Source};
 
-/// Emits the latest value, if it is new, at each value of `ticks` and at either completion.
+/// Emits the latest value, if it is new, at each value of `ticks` and at upstream's completion.
 pub(crate) fn sample<P: Publisher, S: Source>(
     upstream: P,
     ticks: S,
@@ -27,8 +28,7 @@ pub(crate) fn sample<P: Publisher, S: Source>(
                     return Poll::Ready(latest.take().map(Ok));
                 }
             }
-            upstream.cancel();
-            Poll::Ready(latest.take().map(Ok))
+            Poll::Ready(None)
         })
     })
 }
@@ -38,16 +38,22 @@ pub(crate) fn sample_first<P: Publisher>(
     mut alarm: impl Alarm<P::Item>,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let mut is_shut = false;
+    let (mut is_shut, mut error) = (false, Undelivered::default());
     env.close(upstream).with_guard(env, |mut upstream| {
         stream::poll_fn(move |cx| {
+            error.take().map_or(Ok(()), Err)?;
             loop {
                 is_shut = is_shut && alarm.poll(cx)?.is_pending();
                 match ready!(upstream.poll(cx)?) {
                     Some(_) if is_shut => {}
                     Some(value) => {
                         alarm.reset(&value);
-                        is_shut = alarm.poll(cx)?.is_pending();
+                        let rung = alarm.poll(cx);
+                        is_shut = rung.is_pending();
+                        // The span comes after the value, and so does its error.
+                        if let Poll::Ready(Err(failure)) = rung {
+                            error.add(failure);
+                        }
                         return Poll::Ready(Some(Ok(value)));
                     }
                     None => return Poll::Ready(None),
