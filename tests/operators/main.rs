@@ -2,7 +2,9 @@
 
 mod backpressure;
 mod by_key;
+mod combining;
 mod diagnostics;
+mod flattening;
 mod limits;
 mod probe;
 mod resources;
@@ -13,4 +15,5 @@ mod services;
 #[path = "../pipelines/support.rs"]
 mod support;
 mod table;
+mod timing;
 mod windows;

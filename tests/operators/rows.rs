@@ -369,6 +369,7 @@ pub(crate) fn flux_rows() -> Vec<Row> {
         f.checkpoint();
         f.checkpoint_as("rows");
         f.name("rows");
+        f.metrics();
         f.tag("key", "value");
 
         f.limit_rate(3);
@@ -533,6 +534,7 @@ pub(crate) fn mono_rows() -> Vec<Row> {
         m.checkpoint();
         m.checkpoint_as("rows");
         m.name("rows");
+        m.metrics();
         m.tag("key", "value");
 
         m.subscribe_on(immediate());
