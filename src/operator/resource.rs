@@ -1,5 +1,6 @@
 //! Operators that hold a resource for as long as a subscription lasts.
 
+use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
@@ -194,8 +195,7 @@ impl<L: Send + 'static> Drop for Acquiring<L> {
             self.source.take().into_iter().for_each(Head::cancel);
             let mut leases = std::mem::replace(&mut self.leases, Closed::ended(None));
             detach(&self.home, async move {
-                leases
-                    .next()
+                poll_fn(|cx| OwnedEnv::abandoning(|| leases.poll(cx)))
                     .await
                     .and_then(Result::err)
                     .into_iter()

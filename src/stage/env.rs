@@ -1,11 +1,17 @@
 //! What an operator is told about the pipeline downstream of it.
 
+use std::cell::Cell;
+
 use tokio_util::sync::CancellationToken;
 
 use super::hop::Prefetch;
 use super::nesting::{Depth, set_apart};
 use super::{Closed, Erased, Home, Publisher, Source, Target};
 use crate::Error;
+
+thread_local! {
+    static POLLS_ABANDONED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// What lies downstream of the operator that is being subscribed.
 #[derive(Clone, Copy, Debug)]
@@ -216,8 +222,16 @@ impl OwnedEnv {
 
     /// See [`Env::abandoned`].
     pub(crate) fn is_abandoned(&self) -> bool {
-        self.abandoned
-            .as_ref()
-            .is_some_and(CancellationToken::is_cancelled)
+        let token = self.abandoned.as_ref();
+        POLLS_ABANDONED.get() || token.is_some_and(CancellationToken::is_cancelled)
+    }
+
+    /// Runs the `poll` of an abandoned acquisition, which does not unwind. Pipelines that a future
+    /// awaits within it have no token, and are abandoned too.
+    pub(crate) fn abandoning<R>(poll: impl FnOnce() -> R) -> R {
+        let outer = POLLS_ABANDONED.replace(true);
+        let output = poll();
+        POLLS_ABANDONED.set(outer);
+        output
     }
 }

@@ -155,7 +155,7 @@ fn values_that_wait_in_any_queue_are_discarded_once() {
 #[test]
 fn a_dropped_acquisition_is_not_retried_and_its_last_attempt_is_released() {
     threaded(async || {
-        for succeeds in [false, true] {
+        for (succeeds, is_awaited) in [(false, false), (true, false), (false, true), (true, true)] {
             let (pool, gate) = (elastic("pool", 1), Gate::default());
             let (attempts, released, ended) = <(Counter, Counter, Counter)>::default();
             let (count, block, end) = (attempts.clone(), gate.blocker(), ended.clone());
@@ -167,6 +167,11 @@ fn a_dropped_acquisition_is_not_retried_and_its_last_attempt_is_released() {
                 .subscribe_on(&pool)
                 .retry_when(Retry::fixed_delay(u64::MAX, ms(1)))
                 .do_finally(move |_| _ = end.bump());
+            let acquire = if is_awaited {
+                Mono::from_future(acquire).boxed_once()
+            } else {
+                acquire.boxed_once()
+            };
             let release = released.tap();
             let used = Mono::using_when(acquire, |()| soon(0), move |()| soon(0).map(release));
             tokio::select! {
