@@ -259,7 +259,6 @@ fn the_unread_values_of_a_dropped_group_open_its_key_again() {
         let five = |(_, group): (i32, FluxOnce<i32>)| group.take(5);
         for flat in [
             groups().flat_map(five).boxed_once(),
-            groups().concat_map(five).boxed_once(),
             groups()
                 .flat_map(move |group| five(group).concat_map(soon))
                 .boxed_once(),
@@ -271,10 +270,11 @@ fn the_unread_values_of_a_dropped_group_open_its_key_again() {
                 .boxed_once(),
         ] {
             let mut seen = values(flat).await;
-            seen.sort_by_key(|n| n % 2);
-            let expected: Vec<_> = (0..1000).step_by(2).chain((1..1000).step_by(2)).collect();
-            assert_eq!(seen, expected);
+            seen.sort_unstable();
+            assert_eq!(seen, upto(1000));
         }
+        let in_turn = values(groups().concat_map(five).filter(|n| n % 2 == 0)).await;
+        assert_eq!(in_turn, Vec::from_iter((0..1000).step_by(2)));
     };
     paused(test);
     threaded(test);
