@@ -3,7 +3,7 @@
 use tokio_flux::{ErrorKind, Flux, Mono};
 
 use crate::probe::{paused, threaded};
-use crate::support::{Counter, HOUR, after, kind, ms, signals, soon, upto, values};
+use crate::support::{Counter, HOUR, kind, ms, signals, soon, upto, values};
 
 #[test]
 fn no_inner_takes_the_place_of_one_that_has_failed() {
@@ -26,7 +26,8 @@ fn an_empty_inner_keeps_its_place_until_those_before_it_are_out() {
     paused(async || {
         let started = Counter::default();
         let flat = Flux::range(0, 10).map(started.tap());
-        let flat = flat.flat_map_sequential_with(2, |n| (n == 0).then(|| after(50, 0)));
+        let inner = |n| Flux::just(n).filter(|&n| n == 0).delay_elements(ms(50));
+        let flat = flat.flat_map_sequential_with(2, inner);
         assert_eq!(values(flat.take_for(ms(20))).await, []);
         assert_eq!(started.get(), 2);
     });
