@@ -67,12 +67,12 @@ impl<T: Send + 'static> Driver<T> {
         }
     }
 
-    /// Puts `events` behind those that the task has had so far.
-    pub(super) fn queue(&mut self, events: impl IntoIterator<Item = Event<T>>) {
+    /// Puts `event` behind those that the task has had so far.
+    pub(super) fn queue(&mut self, event: Event<T>) {
         if let Some(task) = &self.task {
             self.unread.append(&mut task.work.0.lock().events);
         }
-        self.unread.extend(events);
+        self.unread.push_back(event);
     }
 
     /// The next event that is ready. If there is none, `cx` is woken when there is.

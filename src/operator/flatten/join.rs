@@ -72,7 +72,7 @@ impl<T: Send + 'static> Join<T> {
                     if self.is_idle() && !self.mode.is_eager() {
                         return Poll::Ready(Some(Ok(value)));
                     }
-                    self.queue(Ok(value), cx);
+                    self.queue(Ok(value));
                     continue;
                 }
                 Poll::Ready(Some(Ok(Launched::Inner(inner)))) => {
@@ -87,7 +87,7 @@ impl<T: Send + 'static> Join<T> {
                     return Poll::Ready(Some(Err(error)));
                 }
                 Poll::Ready(Some(Err(error))) => {
-                    self.queue(Err(error), cx);
+                    self.queue(Err(error));
                     continue;
                 }
                 Poll::Ready(None) => false,
@@ -136,11 +136,11 @@ impl<T: Send + 'static> Join<T> {
     }
 
     #[cold]
-    fn queue(&mut self, signal: Result<T, Error>, cx: &mut Context<'_>) {
+    fn queue(&mut self, signal: Result<T, Error>) {
         if signal.is_err() {
             self.most_queued = 1;
         }
-        self.lanes().queue(signal, cx);
+        self.lanes().queue(signal);
     }
 
     #[cold]

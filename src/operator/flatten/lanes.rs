@@ -112,17 +112,15 @@ impl<T: Send + 'static> Lanes<T> {
         self.queued
     }
 
-    /// Puts a `signal` of the launching half behind what the lanes have had ready before it.
-    pub(super) fn queue(&mut self, signal: Result<T, Error>, cx: &mut Context<'_>) {
+    /// Puts a `signal` of the launching half behind what the driver has had ready before it.
+    pub(super) fn queue(&mut self, signal: Result<T, Error>) {
         let (value, error) = signal.map_or_else(|e| (None, Some(e)), |value| (Some(value), None));
         let event = Event {
             lane: self.added,
             value,
             then: Then::Launched(Undelivered::new(error)),
         };
-        self.flush();
-        let remote = self.next_remote(cx);
-        self.driver.queue(remote.into_iter().chain([event]));
+        self.driver.queue(event);
         self.queued += 1;
     }
 
@@ -206,8 +204,10 @@ impl<T: Send + 'static> Lanes<T> {
         }
     }
 
-    fn next_event(&mut self, cx: &mut Context<'_>) -> Result<Option<Event<T>>, crate::Error> {
-        self.remote_first = !self.remote_first;
+    fn next_event(&mut self, cx: &mut Context<'_>) -> Result<Option<Event<T>>, Error> {
+        // Queued values are those of earlier inners than any lane's.
+        let keeps_order = self.queued > 0 && self.mode.is_ordered();
+        self.remote_first = !self.remote_first && !keeps_order;
         if !self.remote_first {
             return Ok(self.driver.next(cx)?.or_else(|| self.next_remote(cx)));
         }
