@@ -14,7 +14,7 @@ use std::{fmt, mem};
 use futures::stream;
 
 use self::seat::{Maker, lend};
-use crate::error::nonzero;
+use crate::error::{catch, nonzero};
 use crate::operator::call::{Fallible, Thunk};
 use crate::operator::create::Callable;
 use crate::operator::time::Timer;
@@ -40,6 +40,8 @@ const MOST_VALUES: usize = 1 << 24;
 /// Work goes to whichever value is free, and queues up to a bound. A value is made when it is first
 /// needed. One whose call has panicked is dropped and made again, and only that caller sees the panic.
 /// It is `Clone + Send + Sync`, and the values are dropped after the last clone and its work.
+///
+/// Calls start in no fixed order: while queued ones are timing out, the newest go first.
 ///
 /// ```
 /// # use tokio_flux::{Error, Confined};
@@ -185,9 +187,9 @@ impl<R: 'static> Confined<R> {
             let queued = shared.queued();
             let (started, streaming) = (queued.clone(), Streaming::new(Arc::clone(&shared)));
             let produce = move |out: &mut Emitter<'_, T>| {
-                let _streaming = streaming;
+                let streaming = streaming;
                 Queued::start(started);
-                lend(|value| f(value, out))
+                streaming.run(|| lend(|value| f(value, out)))
             };
             let origin = Origin::Blocking(Some(Box::new(produce)));
             shared.start(origin, Count::Many, site, queued, env)
@@ -261,6 +263,7 @@ impl Shared {
         let mut timer = Timer::new(env.home());
         let mut deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
         let (maker, mut loans) = (Arc::clone(&self.maker), self.maker.loans());
+        let threads = self.threads;
         stage.with_guard(env, |mut work| {
             stream::poll_fn(move |cx| {
                 let next = work.poll(cx);
@@ -270,7 +273,7 @@ impl Shared {
                 loop {
                     ready!(timer.poll_until(deadline, cx))?;
                     let before = mem::replace(&mut loans, maker.loans());
-                    if loans == before {
+                    if loans == before && maker.streaming.load(Relaxed) >= threads {
                         break;
                     }
                     deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
@@ -303,6 +306,13 @@ impl Streaming {
     fn new(shared: Arc<Shared>) -> Self {
         shared.streams.fetch_add(1, Relaxed);
         Self(shared)
+    }
+
+    fn run(&self, stream: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
+        self.0.maker.streaming.fetch_add(1, Relaxed);
+        let outcome = catch(stream).flatten();
+        self.0.maker.streaming.fetch_sub(1, Relaxed);
+        outcome
     }
 }
 

@@ -8,11 +8,11 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{self, Handle};
 
-use super::{Host, Loop, Pool, Recruit, Sleeper};
+use super::{Host, Loop, Order, Pool, Recruit, Sleeper};
 use crate::error::catch;
 use crate::scheduler::threads::{OwnedRuntime, Threads};
 use crate::scheduler::{Executor, Job, ThreadCounts, park, timer};
-use crate::sync::Mutex;
+use crate::sync::{self, Mutex};
 use crate::{Error, ErrorKind};
 
 /// How often to ask again for a thread that has not come.
@@ -47,7 +47,7 @@ impl Elastic {
             }),
         };
         Ok(Self {
-            pool: Pool::new(max_threads, host),
+            pool: Pool::new(Order::Adaptive, max_threads, host),
             threads,
             runtime: Mutex::new(Some(runtime)),
         })
@@ -61,6 +61,10 @@ impl Executor for Elastic {
 
     fn parallelism(&self) -> usize {
         self.pool.permits
+    }
+
+    fn abandoned(&self) {
+        self.pool.queue.note_abandoned();
     }
 
     fn sweep(&self) {
@@ -102,14 +106,14 @@ impl Host for BlockingThreads {
                 drain(recruit.arrive(), background, ttl);
             }
         };
-        if let Err(panic) = catch(|| self.runtime.spawn_blocking(run)) {
+        if let Err(panic) = catch(|| sync::spawn_blocking(&self.runtime, run)) {
             let why = Error::caused_by(ErrorKind::Rejected, "the OS refused a thread", panic);
             let recruit = recruit.lock().take();
             if let Some(mut recruit) = recruit {
                 recruit.give_up(Some(&why));
             }
         } else if self.watch.note_request(begun) {
-            background.spawn(Arc::clone(&self.watch).run(pool));
+            sync::spawn(background, Arc::clone(&self.watch).run(pool));
         }
     }
 }
@@ -170,7 +174,7 @@ fn drain(mut this: Loop, background: &Handle, ttl: Duration) {
         while let Some(first) = &next {
             // Entered once for a run of jobs, since all threads share a runtime's reference count.
             let runtime = first.home().unwrap_or(background).clone();
-            let _entered = runtime.enter();
+            let _entered = sync::enter(&runtime);
             let belongs = |job: &mut Job| job.home().unwrap_or(background).id() == runtime.id();
             while let Some(job) = next.take_if(belongs) {
                 job.run();
