@@ -70,6 +70,14 @@ fn fill(sink: FluxSink<Item>) {
     sink.complete();
 }
 
+fn closed_channel(items: [Item; 2]) -> tokio::sync::mpsc::Receiver<Item> {
+    let (sender, receiver) = tokio::sync::mpsc::channel(items.len());
+    for item in items {
+        sender.try_send(item).unwrap();
+    }
+    receiver
+}
+
 fn policy() -> Retry {
     let policy = Retry::backoff(1, ms(3)).filter(|_| off(true));
     let policy = policy
@@ -146,6 +154,8 @@ pub(crate) fn flux_rows() -> Vec<Row> {
         Flux::from_try_iter((0..3).map(item).map(off).map(ok)).concat_with(f) => Unplaces;
         Flux::from_stream(stream::iter((0..3).map(item).map(off))).concat_with(f) => Unplaces;
         Flux::from_try_stream(stream::iter([ok(item(9))])).concat_with(f) => Unplaces;
+        Flux::from_receiver(closed_channel([item(8), item(9)])).concat_with(f) => Unplaces;
+        Flux::from_reader(&b"bytes"[..]).map(|_| item(9)).concat_with(f) => Unplaces;
         Flux::from_source(f);
         Flux::generate(|| off(Some(item(9)))).take(2).concat_with(f) => Unplaces;
         Flux::generate_with(item(9), |x| off(Some(x.clone()))).take(2).concat_with(f) => Unplaces;
