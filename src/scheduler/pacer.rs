@@ -22,6 +22,7 @@ const SHORT_LAP: u32 = 50;
 
 thread_local! {
     static YIELDED: Cell<bool> = const { Cell::new(false) };
+    static WAITS: Cell<u32> = const { Cell::new(0) };
 }
 
 /// Makes a loop yield about once a [`SLICE`], which is also when it notices cancellation.
@@ -77,6 +78,18 @@ impl Pacer {
     #[inline]
     pub(crate) fn forget_yield() {
         YIELDED.set(false);
+    }
+
+    /// How often this thread has had to wait for another stage. It wraps around. It tells a
+    /// `Pending` that only gives way from one that does both.
+    #[inline]
+    pub(crate) fn waits() -> u32 {
+        WAITS.get()
+    }
+
+    #[inline]
+    pub(crate) fn note_wait() {
+        WAITS.set(WAITS.get().wrapping_add(1));
     }
 }
 

@@ -46,7 +46,7 @@ mod context;
 mod error;
 #[path = "../../src/flux/mod.rs"]
 mod flux;
-#[path = "../../src/hooks.rs"]
+#[path = "../../src/hooks/mod.rs"]
 mod hooks;
 #[path = "../../src/metrics/mod.rs"]
 mod metrics;

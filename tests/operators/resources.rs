@@ -218,3 +218,23 @@ fn a_dropped_acquisition_sees_its_token_or_never_starts() {
         assert_eq!((calls.get(), released.get()), (1, 1));
     });
 }
+
+#[test]
+fn a_dropped_acquisition_sees_its_token_behind_a_guard() {
+    threaded(async || {
+        let (started, released) = (Counter::default(), Counter::default());
+        let (calls, release) = (started.clone(), released.tap());
+        let acquire = Mono::from_cancellable(move |token| {
+            calls.bump();
+            futures::executor::block_on(token.cancelled());
+            ok(0)
+        });
+        let release = move |n| soon(n).map(release);
+        let used = Mono::using_when(acquire.timeout(HOUR), |_| soon(0), release);
+        let mut running = Box::pin(used);
+        assert!(futures::poll!(&mut running).is_pending());
+        started.reaches(1).await;
+        drop(running);
+        released.reaches(1).await;
+    });
+}

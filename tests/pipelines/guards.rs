@@ -9,7 +9,7 @@ use crate::support::*;
 /// Runs `test` with each way to get a job stuck on a pool's only thread.
 fn each_stuck_job(test: impl AsyncFn(Mono<i32>, Scheduler) + Copy + Send + 'static) {
     each_pool(async move |pool| {
-        for shape in 0..5 {
+        for shape in 0..6 {
             println!("shape {shape}");
             let gate = Gate::default();
             let (block, just) = (gate.block_at(0), Mono::just(0));
@@ -21,7 +21,12 @@ fn each_stuck_job(test: impl AsyncFn(Mono<i32>, Scheduler) + Copy + Send + 'stat
                 1 => just.publish_on(&pool).map(block).boxed(),
                 2 => soon(0).publish_on(&pool).map(block).boxed(),
                 3 => many.publish_on(&pool).map(block).fold(0, i32::max).boxed(),
-                _ => many.map_on(&pool, 2, block).fold(0, i32::max).boxed(),
+                4 => many.map_on(&pool, 2, block).fold(0, i32::max).boxed(),
+                _ => {
+                    // Slow enough that the source gives way after the first job is queued.
+                    let slow = many.do_on_next(|_| std::thread::sleep(ms(2)));
+                    slow.map_on(&pool, 4, block).fold(0, i32::max).boxed()
+                }
             };
             test(job, pool.clone()).await;
             gate.open();

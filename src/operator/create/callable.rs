@@ -79,7 +79,9 @@ impl<C: TryCall<CancellationToken>> Publisher for Cancellable<C> {
     type Stream = Callable<C, CancellationToken>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let token = CancellationToken::new();
+        let token = env
+            .abandoned
+            .map_or_else(CancellationToken::new, CancellationToken::child_token);
         let mut stage = Callable::new(self.0, token.clone()).offload(self.1, env);
         stage.head = Some(Arc::new(token));
         stage

@@ -173,8 +173,13 @@ impl<I: Source> Starter<I> {
             return self.read_ahead(inner, cx);
         }
         Pacer::forget_yield();
+        let waits = Pacer::waits();
         let value = match inner.as_mut().poll_uncaught(cx) {
             Poll::Ready(next) => next.transpose()?,
+            // It may be waiting for this very thread, so its guards must not stay here.
+            Poll::Pending if self.target.is_some() && Pacer::waits() != waits => {
+                return self.set_aside(inner, Fill::Waiting);
+            }
             Poll::Pending => return self.set_aside(inner, prefetch::pending()),
         };
         let goes_on = I::COUNT == Count::Many && value.is_some();

@@ -155,6 +155,7 @@ impl<T> Receiver<T> {
         let Some(ending) = mailbox.ending.take() else {
             mailbox.reader = Some(cx.waker().clone());
             drop(mailbox);
+            Pacer::note_wait();
             return Poll::Pending;
         };
         drop((mailbox, stale));
