@@ -2,6 +2,8 @@
 //!
 //! A panic in a handler is logged and goes no further.
 
+#[cfg(feature = "test-util")]
+mod recorder;
 mod shared_error;
 mod undelivered;
 
@@ -11,7 +13,9 @@ use std::sync::Arc;
 use arc_swap::ArcSwapOption;
 use tracing::subscriber::NoSubscriber;
 
-pub(crate) use self::shared_error::{Claim, SharedError};
+#[cfg(feature = "test-util")]
+pub(crate) use self::recorder::Recorder;
+pub(crate) use self::shared_error::SharedError;
 pub(crate) use self::undelivered::Undelivered;
 use crate::error::{Error, ErrorKind, catch};
 
@@ -103,21 +107,6 @@ pub(crate) fn next_dropped<T: Send + 'static>(value: T) {
         Some(hook) => hook(&value),
         None => tracing::debug!(item = type_name::<T>(), "a value had no receiver"),
     });
-}
-
-/// Takes the place of the hooks for the work that has it in its context.
-#[cfg(feature = "test-util")]
-#[derive(Debug, Default)]
-pub(crate) struct Recorder {
-    pub(crate) errors: crate::sync::Mutex<Vec<Error>>,
-    pub(crate) values: crate::sync::Mutex<Vec<Box<dyn Any + Send>>>,
-}
-
-#[cfg(feature = "test-util")]
-impl Recorder {
-    fn current() -> Option<Arc<Self>> {
-        crate::Context::current().get().cloned()
-    }
 }
 
 /// Runs users' code whose panic would have no receiver, such as a destructor.

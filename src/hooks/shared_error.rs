@@ -9,7 +9,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::error_dropped;
-use crate::Error;
+use crate::error::{Claim, Error};
 use crate::sync::Mutex;
 
 /// An error that is reported once if no reader receives a copy, and otherwise not at all.
@@ -23,8 +23,8 @@ struct Tally {
     claims: AtomicUsize,
 }
 
-/// Says that a copy has been received, or is on its way.
-pub(crate) struct Claim(Mutex<Option<Arc<Tally>>>);
+/// One copy's claim. It is `None` once it has been given up.
+struct Share(Mutex<Option<Arc<Tally>>>);
 
 impl SharedError {
     pub(crate) fn new(error: Error) -> Self {
@@ -35,13 +35,13 @@ impl SharedError {
     /// The error, for one reader.
     pub(crate) fn copy(&self) -> Error {
         self.0.claims.fetch_add(1, Relaxed);
-        let claim = Claim(Mutex::new(Some(Arc::clone(&self.0))));
+        let claim = Share(Mutex::new(Some(Arc::clone(&self.0))));
         self.0.error.copy_under(claim)
     }
 }
 
-impl Claim {
-    pub(super) fn give_up(&self) {
+impl Claim for Share {
+    fn give_up(&self) {
         let tally = self.0.lock().take();
         if let Some(tally) = tally {
             tally.claims.fetch_sub(1, Relaxed);

@@ -16,7 +16,7 @@ use super::limits::Limits;
 use super::listen::listen;
 use super::session::Service;
 use super::{Connection, Server};
-use crate::error::nonzero;
+use crate::error::{from_one_to, nonzero};
 use crate::{BoxError, Context, Error, Flux, Mono, MonoOnce, Publisher, Scheduler, schedulers};
 
 const MAX_SUB_REACTORS: usize = 4096;
@@ -314,10 +314,8 @@ impl ServerBuilder {
     }
 
     fn check(&self) -> Result<(), Error> {
-        if nonzero("sub_reactors", self.sub_reactors.unwrap_or(1))? > MAX_SUB_REACTORS {
-            let message = format_args!("sub_reactors must be at most {MAX_SUB_REACTORS}");
-            return Err(Error::invalid(message));
-        }
+        let sub_reactors = self.sub_reactors.unwrap_or(1);
+        from_one_to(MAX_SUB_REACTORS, "sub_reactors", sub_reactors)?;
         nonzero("max_connections", self.max_connections)?;
         nonzero("backlog", self.backlog)?;
         self.limits.check()

@@ -11,7 +11,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 use std::thread::available_parallelism;
 
-use crate::error::nonzero;
+use crate::error::from_one_to;
 use crate::operator::create::Empty;
 use crate::stage::{Publisher, Target};
 use crate::{Error, Flux, FluxOnce, Scheduler};
@@ -52,11 +52,7 @@ pub struct Rails<S, T> {
 
 impl<S, T> Rails<S, T> {
     fn checked(self) -> Result<Self, Error> {
-        if nonzero("rails", self.count)? > MAX_RAILS {
-            return Err(Error::invalid(format_args!(
-                "rails must be at most {MAX_RAILS}"
-            )));
-        }
+        from_one_to(MAX_RAILS, "rails", self.count)?;
         Ok(self)
     }
 }

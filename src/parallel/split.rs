@@ -102,7 +102,7 @@ impl<T> Split<T> {
     /// Keeps `error`, which has come out of a rail, if it is upstream's.
     pub(super) fn holds_back(&self, error: &Error) -> bool {
         let mut shared = self.shared.lock();
-        let is_upstreams = matches!(&shared.ending, Some(Err(ending)) if ending.is(error));
+        let is_upstreams = matches!(&shared.ending, Some(Err(ending)) if error.is_clone_of(ending));
         if is_upstreams {
             shared.held.take();
             shared.held.add(error.clone());

@@ -42,7 +42,7 @@ mod sync;
 mod confined;
 #[path = "../../src/context/mod.rs"]
 mod context;
-#[path = "../../src/error.rs"]
+#[path = "../../src/error/mod.rs"]
 mod error;
 #[path = "../../src/flux/mod.rs"]
 mod flux;

@@ -18,7 +18,7 @@ use super::threads::{ThreadOptions, Threads};
 use super::timer::Clock;
 use super::watchdog::{self, Watchdog};
 use super::{Executor, Scheduler};
-use crate::error::{Error, nonzero};
+use crate::error::{Error, from_one_to, nonzero};
 
 const DEFAULT_MAX_QUEUED: usize = 1_000_000;
 const DEFAULT_TTL: Duration = Duration::from_secs(60);
@@ -270,10 +270,7 @@ impl Builder<Parallel> {
 
     /// Starts the scheduler and its threads.
     pub fn build(self) -> Result<Scheduler, Error> {
-        if nonzero("threads", self.kind.threads)? > MAX_PARALLEL_THREADS {
-            let message = format_args!("threads must be at most {MAX_PARALLEL_THREADS}");
-            return Err(Error::invalid(message));
-        }
+        from_one_to(MAX_PARALLEL_THREADS, "threads", self.kind.threads)?;
         self.build_on(|threads, kind| OnRuntime::parallel(threads, kind.threads))
     }
 }

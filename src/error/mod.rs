@@ -1,13 +1,15 @@
 //! The one error type.
 
+mod panic;
+mod setting;
+
 use std::any::Any;
-use std::cell::Cell;
 use std::error::Error as StdError;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::{fmt, io, iter};
 
-use crate::hooks::Claim;
+pub(crate) use self::panic::{catch, panics_caught};
+pub(crate) use self::setting::{from_one_to, nonzero};
 
 /// Any error, boxed. A fallible closure may return whatever converts into this.
 pub type BoxError = Box<dyn StdError + Send + Sync>;
@@ -84,11 +86,17 @@ struct Inner {
 enum Cause {
     Message(String, Option<Error>),
     Boxed(BoxError),
-    /// One reader's copy of a [`SharedError`](crate::hooks::SharedError).
-    Copy(Error, Claim),
+    /// One reader's copy of an error that has many readers.
+    Copy(Error, Box<dyn Claim>),
     // Boxing an `anyhow::Error` would hide the error inside it from `downcast_ref`.
     #[cfg(feature = "anyhow")]
     Anyhow(anyhow::Error),
+}
+
+/// What a copy carries, to say that it has been received or is on its way.
+pub(crate) trait Claim: Send + Sync {
+    /// The copy has found no receiver.
+    fn give_up(&self);
 }
 
 impl Error {
@@ -145,23 +153,22 @@ impl Error {
         Self::with(kind, Cause::Message(message.to_string(), Some(source)))
     }
 
-    /// Whether one is a clone of the other.
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
-    }
-
     pub(crate) fn invalid(message: impl fmt::Display) -> Self {
         Self::of(ErrorKind::Invalid, message)
     }
 
-    pub(crate) fn copy_under(&self, claim: Claim) -> Self {
-        Self::with(self.kind(), Cause::Copy(self.clone(), claim))
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn copy_under(&self, claim: impl Claim + 'static) -> Self {
+        Self::with(self.kind(), Cause::Copy(self.clone(), Box::new(claim)))
     }
 
     /// Its claim, if it is a copy, or one that has only been given another message.
-    pub(crate) fn claim(&self) -> Option<&Claim> {
+    pub(crate) fn claim(&self) -> Option<&dyn Claim> {
         match &self.0.cause {
-            Cause::Copy(_, claim) => Some(claim),
+            Cause::Copy(_, claim) => Some(&**claim),
             Cause::Message(_, Some(source)) if source.kind() == self.kind() => source.claim(),
             _ => None,
         }
@@ -177,15 +184,6 @@ impl Error {
 
     fn with(kind: ErrorKind, cause: Cause) -> Self {
         Self(Arc::new(Inner { kind, cause }))
-    }
-
-    #[cold]
-    fn panicked(payload: Box<dyn Any + Send>) -> Self {
-        PANICS.set(PANICS.get().wrapping_add(1));
-        let text = payload.downcast_ref::<String>().map(String::as_str);
-        let text = text.or_else(|| payload.downcast_ref().copied());
-        let text = text.unwrap_or("(the payload is not text)");
-        Self::of(ErrorKind::Panicked, format_args!("panicked: {text}"))
     }
 }
 
@@ -216,29 +214,6 @@ pub(crate) fn cast<U: 'static, T: 'static>(value: T) -> Result<U, T> {
         Some(value) => Ok(value),
         None => Err(slot.expect("only a matching type is taken")),
     }
-}
-
-/// Runs users' code, turning a panic into [`ErrorKind::Panicked`].
-#[inline(always)]
-pub(crate) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Error> {
-    catch_unwind(AssertUnwindSafe(f)).map_err(Error::panicked)
-}
-
-thread_local! {
-    static PANICS: Cell<u32> = const { Cell::new(0) };
-}
-
-/// How many panics [`catch`] has caught on this thread. It wraps around.
-pub(crate) fn panics_caught() -> u32 {
-    PANICS.get()
-}
-
-/// Refuses a setting of zero (or of no time), naming it.
-pub(crate) fn nonzero<N: Default + PartialEq>(setting: &str, value: N) -> Result<N, Error> {
-    if value == N::default() {
-        return Err(Error::invalid(format_args!("{setting} must be above zero")));
-    }
-    Ok(value)
 }
 
 impl fmt::Display for Error {
