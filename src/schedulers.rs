@@ -26,9 +26,9 @@ pub use crate::scheduler::hook::{
     Run, TaskInfo, on_schedule_hook, reset_on_schedule_hook, reset_on_schedule_hooks,
 };
 pub use crate::scheduler::shared::{
-    Factory, Snapshot, bounded_elastic, elastic, immediate, parallel, reset_factory, reset_from,
-    set_factory, set_factory_with_snapshot, shutdown_gracefully, shutdown_now, single,
+    Factory, FactorySnapshot, bounded_elastic, elastic, immediate, parallel, reset_factory,
+    reset_from, set_factory, set_factory_with_snapshot, shutdown_gracefully, shutdown_now, single,
 };
 pub use crate::scheduler::{
-    Blocked, DisposeReport, Event, Executor, Identity, Job, Stats, ThreadCounts, Worker,
+    Blocked, DisposeReport, Executor, Identity, Job, Stats, TaskEvent, ThreadCounts, Worker,
 };

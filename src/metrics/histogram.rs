@@ -25,7 +25,7 @@ fn middle_of(bucket: usize) -> Duration {
 }
 
 /// A histogram that any thread can add to, without a lock.
-pub(super) struct Recorder {
+pub(super) struct AtomicHistogram {
     buckets: [AtomicU64; BUCKETS],
     /// The sum is `nanos + wraps × 2⁶⁴`: the waits in a long queue add up to centuries in hours.
     nanos: AtomicU64,
@@ -33,7 +33,7 @@ pub(super) struct Recorder {
     max: AtomicU64,
 }
 
-impl Default for Recorder {
+impl Default for AtomicHistogram {
     fn default() -> Self {
         Self {
             buckets: array::from_fn(|_| AtomicU64::new(0)),
@@ -44,7 +44,7 @@ impl Default for Recorder {
     }
 }
 
-impl Recorder {
+impl AtomicHistogram {
     #[inline]
     pub(super) fn record(&self, time: Duration) {
         let time = nanos(time);
@@ -88,15 +88,15 @@ pub struct Histogram {
 }
 
 impl Histogram {
-    /// The sum of `recorders`.
-    pub(super) fn of<'a>(recorders: impl IntoIterator<Item = &'a Recorder>) -> Self {
+    /// The sum of `parts`.
+    pub(super) fn of<'a>(parts: impl IntoIterator<Item = &'a AtomicHistogram>) -> Self {
         let mut all = Self::default();
-        for recorder in recorders {
-            for (total, count) in all.buckets.iter_mut().zip(&recorder.buckets) {
+        for part in parts {
+            for (total, count) in all.buckets.iter_mut().zip(&part.buckets) {
                 *total += count.load(Relaxed);
             }
-            all.sum = all.sum.saturating_add(recorder.sum());
-            all.max = Duration::from_nanos(recorder.max.load(Relaxed)).max(all.max);
+            all.sum = all.sum.saturating_add(part.sum());
+            all.max = Duration::from_nanos(part.max.load(Relaxed)).max(all.max);
         }
         all
     }
@@ -176,9 +176,9 @@ mod tests {
     use super::*;
 
     fn histogram(times: impl IntoIterator<Item = Duration>) -> Histogram {
-        let recorder = Recorder::default();
-        times.into_iter().for_each(|time| recorder.record(time));
-        Histogram::of([&recorder])
+        let shared = AtomicHistogram::default();
+        times.into_iter().for_each(|time| shared.record(time));
+        Histogram::of([&shared])
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Instant;
 
-use super::histogram::{Histogram, Recorder};
+use super::histogram::{AtomicHistogram, Histogram};
 use super::striped::Striped;
 
 /// Series are kept for good, so a name or a tag that is made from a request must not add one each time.
@@ -104,9 +104,9 @@ pub(super) struct Series {
     name: String,
     tags: Tags,
     items: Striped<AtomicU64>,
-    completed: Recorder,
-    failed: Recorder,
-    cancelled: Recorder,
+    completed: AtomicHistogram,
+    failed: AtomicHistogram,
+    cancelled: AtomicHistogram,
 }
 
 impl Series {

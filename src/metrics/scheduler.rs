@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use super::histogram::{Histogram, Recorder};
+use super::histogram::{AtomicHistogram, Histogram};
 use super::striped::Striped;
 use crate::scheduler::builder::Builder;
-use crate::scheduler::{Event, Executor, Identity, Job, Scheduler, decorator};
+use crate::scheduler::{Executor, Identity, Job, Scheduler, TaskEvent, decorator};
 use crate::sync::Mutex;
 
 const DECORATOR: &str = "tokio_flux.metrics";
@@ -71,7 +71,7 @@ impl Scheduler {
     }
 }
 
-/// A scheduler's metrics, since it was made. [`Event`] says exactly what each count counts.
+/// A scheduler's metrics, since it was made. [`TaskEvent`] says exactly what each count counts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SchedulerMetrics {
@@ -124,8 +124,8 @@ struct Tally {
     panicked: AtomicU64,
     rejected: AtomicU64,
     cancelled: AtomicU64,
-    run_time: Recorder,
-    idle_time: Recorder,
+    run_time: AtomicHistogram,
+    idle_time: AtomicHistogram,
 }
 
 impl Meter {
@@ -187,19 +187,19 @@ impl Executor for Metered {
         METERS.lock().remove(self.meter.identity.id());
     }
 
-    fn observe(&self, event: &Event) {
+    fn observe(&self, event: &TaskEvent) {
         let tally = self.meter.tallies.local();
         let count = match *event {
-            Event::Ran { idle, busy } => {
+            TaskEvent::Ran { idle, busy } => {
                 tally.idle_time.record(idle);
                 return tally.run_time.record(busy);
             }
-            Event::ScheduledOnce => &tally.scheduled_once,
-            Event::ScheduledRepetitively => &tally.scheduled_repetitively,
-            Event::Completed => &tally.completed,
-            Event::Panicked => &tally.panicked,
-            Event::Rejected => &tally.rejected,
-            Event::Cancelled => &tally.cancelled,
+            TaskEvent::ScheduledOnce => &tally.scheduled_once,
+            TaskEvent::ScheduledRepetitively => &tally.scheduled_repetitively,
+            TaskEvent::Completed => &tally.completed,
+            TaskEvent::Panicked => &tally.panicked,
+            TaskEvent::Rejected => &tally.rejected,
+            TaskEvent::Cancelled => &tally.cancelled,
         };
         count.fetch_add(1, Release);
     }

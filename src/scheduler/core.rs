@@ -21,7 +21,7 @@ use super::load::Load;
 use super::stamp::Stamp;
 use super::timer::{Clock, real_timeout};
 use super::watchdog::Watchdog;
-use super::{Event, Executor, Identity, Job, Site, Stats, report_panic};
+use super::{Executor, Identity, Job, Site, Stats, TaskEvent, report_panic};
 use crate::sync::{AtomicBool, AtomicUsize, Mutex, fence};
 use crate::{Error, ErrorKind};
 
@@ -173,7 +173,7 @@ impl Core {
     }
 
     #[inline]
-    pub(super) fn observe(&self, event: Event) {
+    pub(super) fn observe(&self, event: TaskEvent) {
         if self.is_decorated() {
             self.layers.observe(&event);
         }

@@ -8,7 +8,7 @@ use tokio::runtime::Handle;
 
 use super::keyed::Keyed;
 use super::stamp::Stamp;
-use super::{Event, Executor, Identity, Job, ThreadCounts, report_panic};
+use super::{Executor, Identity, Job, TaskEvent, ThreadCounts, report_panic};
 use crate::sync::Mutex;
 
 pub(super) type Decorator =
@@ -171,7 +171,7 @@ impl Layers {
     }
 
     #[inline(never)]
-    pub(super) fn observe(&self, event: &Event) {
+    pub(super) fn observe(&self, event: &TaskEvent) {
         self.each(|layer| layer.observe(event));
     }
 }

@@ -13,7 +13,7 @@ use super::core::Core;
 use super::current::{Current, is_tokio_worker};
 use super::line::Line;
 use super::stamp::Stamp;
-use super::{Disposable, Event, Site, Task, Venue, Work, park};
+use super::{Disposable, Site, Task, TaskEvent, Venue, Work, park};
 use crate::error::catch;
 use crate::{Error, hooks};
 
@@ -49,7 +49,7 @@ pub(super) fn schedule<F: FnOnce() + Send + 'static>(
     f: F,
     site: Site,
 ) -> Result<Disposable, Error> {
-    core.observe(Event::ScheduledOnce);
+    core.observe(TaskEvent::ScheduledOnce);
     let due = core.stamp().map(|now| now.plus(delay));
     submit(core, line, delay, f, site, due, Task::wrap)
 }
@@ -76,7 +76,7 @@ fn submit<F: FnOnce() + Send + 'static>(
     due: Option<Stamp>,
     wrap: impl FnOnce(&Task<Direct<F>>),
 ) -> Result<Disposable, Error> {
-    let rejected = |_: &Error| core.observe(Event::Rejected);
+    let rejected = |_: &Error| core.observe(TaskEvent::Rejected);
     let timer = if delay.is_zero() {
         take_room(core).inspect_err(rejected)?;
         None

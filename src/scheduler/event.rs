@@ -8,7 +8,7 @@ use std::time::Duration;
 /// periodic task has an ending of its own, and the task itself ends as `Cancelled`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Event {
+pub enum TaskEvent {
     /// A closure, delayed or not, or a pipeline stage was submitted. It may yet be rejected.
     ScheduledOnce,
     /// A periodic task was submitted. It may yet be rejected.

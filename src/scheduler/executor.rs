@@ -7,7 +7,7 @@ use std::sync::Arc;
 use tokio::runtime::Handle;
 
 use super::line::Line;
-use super::{Event, ThreadCounts, park};
+use super::{TaskEvent, ThreadCounts, park};
 use crate::Error;
 
 /// Finds threads for jobs. Implement it to put a [`Scheduler`](super::Scheduler) on your own pool.
@@ -80,7 +80,7 @@ pub trait Executor: Send + Sync + 'static {
 
     /// Tells a [decorator](crate::schedulers::set_decorator) what has become of a task, also of one
     /// that never had a job. It is called on the thread where that happened, and should be quick.
-    fn observe(&self, _event: &Event) {}
+    fn observe(&self, _event: &TaskEvent) {}
 }
 
 /// One run of a task. Dropping it unrun fails the task with `Disposed`.

@@ -48,7 +48,7 @@ use self::core::{Core, Parts};
 pub use self::disposable::Disposable;
 pub(crate) use self::disposable::Dispose;
 pub use self::dispose::DisposeReport;
-pub use self::event::Event;
+pub use self::event::TaskEvent;
 pub use self::executor::{Executor, Job};
 pub use self::identity::Identity;
 pub(crate) use self::pacer::Pacer;

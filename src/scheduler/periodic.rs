@@ -11,7 +11,7 @@ use super::core::Core;
 use super::disposable::Dispose;
 use super::hook::Wrappers;
 use super::line::Line;
-use super::{Disposable, Event, Site, direct, timer};
+use super::{Disposable, Site, TaskEvent, direct, timer};
 use crate::context::Ambient;
 use crate::error::nonzero;
 use crate::sync::Mutex;
@@ -37,8 +37,8 @@ pub(super) fn schedule<F: FnMut() + Send + 'static>(
     site: Site,
 ) -> Result<Disposable, Error> {
     nonzero("period", period)?;
-    core.observe(Event::ScheduledRepetitively);
-    let rejected = |_: &Error| core.observe(Event::Rejected);
+    core.observe(TaskEvent::ScheduledRepetitively);
+    let rejected = |_: &Error| core.observe(TaskEvent::Rejected);
     let ticks = core.clock.make(|| timer::ticks(first_delay, period));
     let ticks = ticks.inspect_err(rejected)?;
     let reservation = core.reserve_delayed().inspect_err(rejected)?;
@@ -121,7 +121,7 @@ impl<F: Send> Dispose for Periodic<F> {
 
 impl<F> Drop for Periodic<F> {
     fn drop(&mut self) {
-        self.core.observe(Event::Cancelled);
+        self.core.observe(TaskEvent::Cancelled);
         if !self.stop.is_cancelled() {
             let why = "a periodic task has stopped, since its runtime has shut down";
             hooks::handle_error(Error::of(ErrorKind::Disposed, why));

@@ -6,7 +6,7 @@ use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::core::Core;
-use super::{Event, Scheduler};
+use super::{Scheduler, TaskEvent};
 use crate::Error;
 
 impl Scheduler {
@@ -24,8 +24,8 @@ impl Scheduler {
         async move {
             reserve_producer(&core, &home).await.inspect_err(|_| {
                 // No task is going to be made, which would say so itself.
-                core.observe(Event::ScheduledOnce);
-                core.observe(Event::Rejected);
+                core.observe(TaskEvent::ScheduledOnce);
+                core.observe(TaskEvent::Rejected);
             })
         }
     }

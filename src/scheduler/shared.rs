@@ -64,9 +64,9 @@ struct Defaults;
 impl Factory for Defaults {}
 
 /// A factory and the schedulers that it had made, kept alive for [`reset_from`].
-pub struct Snapshot(Arc<Shared>);
+pub struct FactorySnapshot(Arc<Shared>);
 
-impl fmt::Debug for Snapshot {
+impl fmt::Debug for FactorySnapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.0.made()).finish()
     }
@@ -186,12 +186,12 @@ pub fn set_factory(factory: impl Factory) {
 }
 
 /// Replaces the factory, and keeps the old one and its schedulers for [`reset_from`].
-pub fn set_factory_with_snapshot(factory: impl Factory) -> Snapshot {
-    Snapshot(SHARED.swap(Shared::new(Arc::new(factory))))
+pub fn set_factory_with_snapshot(factory: impl Factory) -> FactorySnapshot {
+    FactorySnapshot(SHARED.swap(Shared::new(Arc::new(factory))))
 }
 
 /// Brings back the factory and the schedulers of `snapshot`.
-pub fn reset_from(snapshot: Snapshot) {
+pub fn reset_from(snapshot: FactorySnapshot) {
     SHARED.store(snapshot.0);
 }
 

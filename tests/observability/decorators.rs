@@ -2,7 +2,7 @@
 
 use tokio_flux::Scheduler;
 use tokio_flux::schedulers::{
-    self, Event, Executor, Job, add_decorator, remove_decorator, set_decorator,
+    self, Executor, Job, TaskEvent, add_decorator, remove_decorator, set_decorator,
 };
 
 use crate::support::*;
@@ -69,8 +69,8 @@ impl Executor for Broken {
         panic!("shutdown");
     }
 
-    fn observe(&self, event: &Event) {
-        assert!(*event != Event::Completed, "observe");
+    fn observe(&self, event: &TaskEvent) {
+        assert!(*event != TaskEvent::Completed, "observe");
     }
 }
 

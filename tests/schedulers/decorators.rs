@@ -3,7 +3,7 @@
 use std::sync::mpsc;
 
 use futures::StreamExt;
-use tokio_flux::schedulers::{self, Builder, Event, Executor, Job};
+use tokio_flux::schedulers::{self, Builder, Executor, Job, TaskEvent};
 use tokio_flux::{Error, ErrorKind, Flux};
 
 use crate::support::*;
@@ -112,7 +112,7 @@ fn keys_add_replace_and_remove() {
 }
 
 /// Refuses every job, and passes on more than it need.
-struct Refuser(Box<dyn Executor>, mpsc::Sender<Event>);
+struct Refuser(Box<dyn Executor>, mpsc::Sender<TaskEvent>);
 
 impl Executor for Refuser {
     fn execute(&self, job: Job) {
@@ -123,7 +123,7 @@ impl Executor for Refuser {
         self.0.parallelism()
     }
 
-    fn observe(&self, event: &Event) {
+    fn observe(&self, event: &TaskEvent) {
         self.1.send(*event).unwrap();
         self.0.observe(event);
     }
@@ -140,7 +140,7 @@ fn a_decorator_can_refuse_a_job_and_each_is_told_once() {
     let error = call(&pool, || ()).wait().unwrap_err();
     assert_eq!(error.to_string(), "not today");
     let events: Vec<_> = events.try_iter().collect();
-    assert_eq!(events, [Event::ScheduledOnce, Event::Rejected]);
+    assert_eq!(events, [TaskEvent::ScheduledOnce, TaskEvent::Rejected]);
     let metrics = pool.metrics().unwrap();
     assert_eq!((metrics.scheduled_once, metrics.rejected), (1, 1));
 }

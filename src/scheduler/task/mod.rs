@@ -39,7 +39,7 @@ use super::executor::Runnable;
 use super::hook::{self, Wrappers};
 use super::line::Line;
 use super::stamp::Stamp;
-use super::{Event, Job, Scheduler, Site};
+use super::{Job, Scheduler, Site, TaskEvent};
 use crate::Error;
 use crate::context::Ambient;
 use crate::sync::{self, AtomicBool, Mutex, MutexGuard};
@@ -194,7 +194,7 @@ impl<W: Work> Task<W> {
     pub(crate) fn new(work: W, state: W::State, venue: Venue, site: Site) -> Arc<Self> {
         let task = Self::unannounced(work, state, venue, site, None);
         if task.is_observed {
-            task.announce(Event::ScheduledOnce);
+            task.announce(TaskEvent::ScheduledOnce);
             task.wrap();
         }
         task

@@ -10,10 +10,10 @@ use crate::scheduler::core::Core;
 use crate::scheduler::hook::Wrappers;
 use crate::scheduler::stamp::Stamp;
 use crate::scheduler::watchdog::Hold;
-use crate::scheduler::{Event, Site};
+use crate::scheduler::{Site, TaskEvent};
 use crate::{Error, ErrorKind};
 
-/// The last [`Event`] of a task, in one byte.
+/// The last [`TaskEvent`] of a task, in one byte.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Ending {
     Completed,
@@ -41,7 +41,7 @@ impl Ending {
     }
 }
 
-impl From<Ending> for Event {
+impl From<Ending> for TaskEvent {
     fn from(ending: Ending) -> Self {
         match ending {
             Ending::Completed => Self::Completed,
@@ -61,7 +61,7 @@ impl<W: Work> Task<W> {
     }
 
     #[inline]
-    pub(super) fn announce(&self, event: Event) {
+    pub(super) fn announce(&self, event: TaskEvent) {
         if let Some(core) = self.venue.core() {
             core.observe(event);
         }
@@ -138,7 +138,7 @@ impl<'a> Timing<'a> {
             watchdog.swap(self.outer);
         }
         if let Some(ended) = self.core.stamp() {
-            self.core.observe(Event::Ran {
+            self.core.observe(TaskEvent::Ran {
                 idle: self.began.since(due.unwrap_or(self.began)),
                 busy: ended.since(self.began),
             });
