@@ -105,7 +105,6 @@ where
     }
 
     async fn accept(&mut self, listener: &TcpListener) {
-        use io::ErrorKind::{ConnectionAborted, ConnectionReset, Interrupted};
         let mut is_failing = false;
         while let Ok(permit) = Arc::clone(&self.room).acquire_owned().await {
             // A socket stays on the driver that it was registered with, so it travels without one.
@@ -115,8 +114,7 @@ where
                     is_failing = false;
                     self.hand_over(socket, peer, permit);
                 }
-                Err(e) if matches!(e.kind(), ConnectionAborted | ConnectionReset | Interrupted) => {
-                }
+                Err(error) if is_passing(&error) => {}
                 Err(error) => {
                     if !is_failing {
                         hooks::error_dropped(explain("cannot accept for now", error.into()));
@@ -177,4 +175,10 @@ where
         let least = in_turn.min_by_key(|&index| reactors[index].connections.len());
         least.expect("a server has a reactor")
     }
+}
+
+/// Whether an error of `accept` says nothing about the next call.
+fn is_passing(error: &io::Error) -> bool {
+    use io::ErrorKind::{ConnectionAborted, ConnectionReset, Interrupted};
+    [ConnectionAborted, ConnectionReset, Interrupted].contains(&error.kind())
 }

@@ -2,13 +2,11 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::timeout;
-
 use super::ServerBuilder;
 use super::accept::Shared;
 use crate::Scheduler;
-use crate::scheduler::timer;
-use crate::schedulers::DisposeReport;
+use crate::scheduler::DisposeReport;
+use crate::scheduler::timer::real_timeout;
 
 /// A running TCP server, on threads of its own.
 ///
@@ -73,8 +71,7 @@ impl Server {
         self.shared.stopping.cancel();
         self.shared.tasks.close();
         async move {
-            let closed = || timeout(limit, self.shared.tasks.wait());
-            if let Ok(closed) = timer::background().and_then(|clock| timer::make(clock, closed)) {
+            if let Ok(closed) = real_timeout(limit, self.shared.tasks.wait()) {
                 let _ = closed.await;
             }
             let cancelled = self.shared.unfinished.len();

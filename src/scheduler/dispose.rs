@@ -28,13 +28,12 @@ impl DisposeReport {
 /// Combines the reports of several schedulers.
 impl FromIterator<Self> for DisposeReport {
     fn from_iter<I: IntoIterator<Item = Self>>(reports: I) -> Self {
-        reports
-            .into_iter()
-            .fold(Self::default(), |mut all, report| {
-                all.running.extend(report.running);
-                all.cancelled += report.cancelled;
-                all
-            })
+        let mut all = Self::default();
+        for report in reports {
+            all.running.extend(report.running);
+            all.cancelled += report.cancelled;
+        }
+        all
     }
 }
 
@@ -43,17 +42,14 @@ impl fmt::Display for DisposeReport {
         if self.is_clean() {
             return f.write_str("all work finished");
         }
-        write!(
-            f,
-            "{} cancelled, {} still running",
-            self.cancelled,
-            self.running.len()
-        )?;
+        let (cancelled, running) = (self.cancelled, self.running.len());
+        write!(f, "{cancelled} cancelled, {running} still running")?;
         let mut sites = self.running.clone();
         sites.sort();
-        sites
-            .chunk_by(|a, b| a == b)
-            .try_for_each(|same| write!(f, ", {} from {}", same.len(), same[0]))
+        for same in sites.chunk_by(|a, b| a == b) {
+            write!(f, ", {} from {}", same.len(), same[0])?;
+        }
+        Ok(())
     }
 }
 

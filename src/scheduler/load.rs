@@ -1,6 +1,5 @@
 //! The count of queued and running jobs.
 
-use std::pin::pin;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 
 use crossbeam_utils::CachePadded;
@@ -82,7 +81,7 @@ impl Load {
         self.watchers.fetch_add(1, SeqCst);
         let _watching = Watching(&self.watchers);
         loop {
-            let changed = pin!(self.changed.notified());
+            let changed = self.changed.notified();
             if done() {
                 return;
             }

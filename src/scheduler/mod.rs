@@ -140,14 +140,8 @@ impl Scheduler {
         period: Duration,
         task: impl FnMut() + Send + 'static,
     ) -> Result<Disposable, Error> {
-        periodic::schedule(
-            self.core(),
-            None,
-            first_delay,
-            period,
-            task,
-            Location::caller(),
-        )
+        let site = Location::caller();
+        periodic::schedule(self.core(), None, first_delay, period, task, site)
     }
 
     /// Makes a [`Worker`], which runs its tasks on this scheduler one at a time and in order.
@@ -183,6 +177,11 @@ impl Scheduler {
     #[inline]
     fn core(&self) -> &Arc<Core> {
         &self.0.0
+    }
+
+    /// Identifies the scheduler while it lives.
+    pub(crate) fn id(&self) -> usize {
+        self.core().id()
     }
 
     #[inline]

@@ -10,11 +10,6 @@ use super::{Scheduler, TaskEvent};
 use crate::Error;
 
 impl Scheduler {
-    /// Identifies the scheduler while it lives.
-    pub(crate) fn id(&self) -> usize {
-        self.core().id()
-    }
-
     /// Takes a place among the producers that may hold a thread while they wait for a reader.
     pub(crate) fn reserve_producer(
         &self,

@@ -219,9 +219,9 @@ pub async fn shutdown_gracefully(limit: Duration) -> DisposeReport {
     let mut closed = Vec::new();
     loop {
         let retired = Shared::retire();
-        retired
-            .iter()
-            .for_each(|scheduler| scheduler.core().close());
+        for scheduler in &retired {
+            scheduler.core().close();
+        }
         for scheduler in &retired {
             scheduler.drain(limit.saturating_sub(start.elapsed())).await;
         }

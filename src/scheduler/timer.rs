@@ -42,13 +42,11 @@ impl Clock {
             Self::Runtime(handle) => Some(handle.clone()),
             Self::Background | Self::None => paused_runtime(),
         };
-        runtime.map_or_else(
-            || std::time::Instant::now().into(),
-            |runtime| {
-                let _entered = runtime.enter();
-                Instant::now()
-            },
-        )
+        let Some(runtime) = runtime else {
+            return std::time::Instant::now().into();
+        };
+        let _entered = runtime.enter();
+        Instant::now()
     }
 
     /// Makes a timer on this clock.

@@ -15,6 +15,9 @@
 //! No wake-up is lost. A submitter pushes and then reads `searching`; a loop clears `searching` and
 //! then reads the queue; a fence stands in the middle of each, so one sees the other. An owed search
 //! is looked for under the same lock that frees a permit or admits a loop.
+//!
+//! A job that waits for its reader *lends* its permit, and gets one back before any queued job does.
+//! After a [`STANDSTILL`] it goes on without, and the permits are *overdrawn* until a loop rests.
 
 mod backlog;
 pub(super) mod elastic;
@@ -70,6 +73,7 @@ struct Crew {
     idle: VecDeque<Arc<Sleeper>>,
     /// Jobs that lent their permit and want one back. They go before queued jobs.
     resuming: VecDeque<Arc<Sleeper>>,
+    /// The search is waiting for a loop.
     owed: bool,
     /// No loop has come free since a [`STANDSTILL`].
     stuck: bool,

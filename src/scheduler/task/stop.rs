@@ -112,11 +112,8 @@ impl<W: Work> Task<W> {
     fn end_here(&self, mut inner: Locked<'_, W>) {
         inner.phase = Phase::Done;
         let _released = (inner.end_wait(), inner.clock.release());
-        let (ending, wrappers) = (inner.ending, inner.take_wrappers());
-        let (body, key) = (
-            inner.body.take(),
-            inner.rare.take().and_then(|rare| rare.key),
-        );
+        let (ending, wrappers, body) = (inner.ending, inner.take_wrappers(), inner.body.take());
+        let key = inner.rare.take().and_then(|rare| rare.key);
         drop(inner);
         drop(wrappers);
         self.announce(ending.unwrap_or(Ending::Cancelled).into());
