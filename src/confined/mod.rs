@@ -1,36 +1,28 @@
 //! Values that must stay on the thread that made them.
 
 mod seat;
+mod streams;
 
+use std::fmt;
 use std::marker::PhantomData;
 use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
-use std::task::{Poll, ready};
-use std::time::Duration;
-use std::{fmt, mem};
-
-use futures::stream;
+use std::time::{Duration, Instant};
 
 use self::seat::{Maker, lend};
-use crate::error::{catch, nonzero};
+use self::streams::{Queued, Streams};
+use crate::error::nonzero;
 use crate::operator::call::{Fallible, Thunk};
 use crate::operator::create::Callable;
-use crate::operator::time::Timer;
-use crate::scheduler::Site;
-use crate::scheduler::builder::{Builder, Elastic};
+use crate::scheduler::builder::{Builder, Elastic, new_bounded_elastic};
 use crate::scheduler::timer::real_timeout;
-use crate::schedulers::{self, DisposeReport};
+use crate::scheduler::{DisposeReport, Site};
 use crate::stage::hop::Origin;
 use crate::stage::{
     Closed, Composed, Content, Count, Env, Erased, Place, Stage, Subscribe, Target,
 };
-use crate::{BoxError, Emitter, Error, ErrorKind, Flux, Mono, Scheduler};
+use crate::{BoxError, Emitter, Error, Flux, Mono, Scheduler};
 
-/// How long work waits for any value to change hands if a stream has, or is going to have, every one.
-/// Those streams may be waiting for that very work.
-const LONGEST_WAIT_FOR_STREAMS: Duration = Duration::from_secs(10);
 /// More than a process can have threads, and fewer than a semaphore can count.
 const MOST_VALUES: usize = 1 << 24;
 
@@ -59,8 +51,7 @@ struct Shared {
     scheduler: Scheduler,
     maker: Arc<Maker>,
     threads: usize,
-    /// The streams that are queued or running.
-    streams: AtomicUsize,
+    streams: Arc<Streams>,
 }
 
 /// The recipe of the work `F` on a `Confined<R>`.
@@ -88,11 +79,7 @@ impl<R: 'static> Confined<R> {
     where
         E: Into<BoxError> + 'static,
     {
-        Self::with_pool(
-            schedulers::new_bounded_elastic(name).ttl(Duration::MAX),
-            count,
-            make,
-        )
+        Self::with_pool(new_bounded_elastic(name).ttl(Duration::MAX), count, make)
     }
 
     /// As [`new`](Self::new), with the queue limits and thread options of `pool`.
@@ -122,9 +109,9 @@ impl<R: 'static> Confined<R> {
         let pool = pool.confining(count, move || on_threads.adopt_thread(), seat::drop_value);
         let shared = Shared {
             scheduler: pool.build()?,
+            streams: Streams::new(Arc::clone(&maker), count),
             maker,
             threads: count,
-            streams: AtomicUsize::new(0),
         };
         Ok(Self(Arc::new(shared), PhantomData))
     }
@@ -150,7 +137,7 @@ impl<R: 'static> Confined<R> {
         E: Into<BoxError> + 'static,
     {
         Mono::new(self.work(f, |Self(shared, _), (f, site), env| {
-            let queued = shared.queued();
+            let queued = shared.streams.queued();
             let started = queued.clone();
             let call = Thunk::new(|| {
                 Queued::start(started);
@@ -184,10 +171,9 @@ impl<R: 'static> Confined<R> {
         E: Into<BoxError> + 'static,
     {
         Flux::new(self.work(f, |Self(shared, _), (f, site), env| {
-            let queued = shared.queued();
-            let (started, streaming) = (queued.clone(), Streaming::new(Arc::clone(&shared)));
+            let queued = shared.streams.queued();
+            let (started, streaming) = (queued.clone(), shared.streams.add());
             let produce = move |out: &mut Emitter<'_, T>| {
-                let streaming = streaming;
                 Queued::start(started);
                 streaming.run(|| lend(|value| f(value, out)))
             };
@@ -220,7 +206,7 @@ impl<R: 'static> Confined<R> {
     /// # Ok(()) }
     /// ```
     pub async fn dispose_gracefully(&self, limit: Duration) -> DisposeReport {
-        let start = std::time::Instant::now();
+        let start = Instant::now();
         let report = self.0.scheduler.dispose_gracefully(limit).await;
         let vacant = self.0.maker.vacancies.acquire_many(self.0.threads as u32);
         if let Ok(dropped) = real_timeout(limit.saturating_sub(start.elapsed()), vacant) {
@@ -236,11 +222,6 @@ impl<R: 'static> Confined<R> {
 }
 
 impl Shared {
-    /// Watches new work if it may have to wait for a stream.
-    fn queued(&self) -> Option<Arc<Queued>> {
-        (self.streams.load(Relaxed) >= self.threads).then(Arc::default)
-    }
-
     /// Submits `origin`, and leaves what follows to its reader. It gives up on work that stays
     /// `queued` behind stuck streams.
     #[inline]
@@ -259,66 +240,10 @@ impl Shared {
             place: Place::Reader,
             ..Stage::source(Closed::Remote(receiver), Content::Passive, count)
         };
-        let Some(queued) = queued else { return stage };
-        let mut timer = Timer::new(env.home());
-        let mut deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
-        let (maker, mut loans) = (Arc::clone(&self.maker), self.maker.loans());
-        let threads = self.threads;
-        stage.with_guard(env, |mut work| {
-            stream::poll_fn(move |cx| {
-                let next = work.poll(cx);
-                if next.is_ready() || queued.has_started.load(Relaxed) {
-                    return next;
-                }
-                loop {
-                    ready!(timer.poll_until(deadline, cx))?;
-                    let before = mem::replace(&mut loans, maker.loans());
-                    if loans == before && maker.streaming.load(Relaxed) >= threads {
-                        break;
-                    }
-                    deadline = timer.now() + LONGEST_WAIT_FOR_STREAMS;
-                }
-                let why = format_args!(
-                    "streams have held every confined value for {LONGEST_WAIT_FOR_STREAMS:?}"
-                );
-                Poll::Ready(Some(Err(Error::of(ErrorKind::Rejected, why))))
-            })
-        })
-    }
-}
-
-/// Work that found streams on every value.
-#[derive(Default)]
-struct Queued {
-    has_started: AtomicBool,
-}
-
-impl Queued {
-    fn start(queued: Option<Arc<Self>>) {
-        queued.inspect(|queued| queued.has_started.store(true, Relaxed));
-    }
-}
-
-/// Counts a stream until its closure has been dropped.
-struct Streaming(Arc<Shared>);
-
-impl Streaming {
-    fn new(shared: Arc<Shared>) -> Self {
-        shared.streams.fetch_add(1, Relaxed);
-        Self(shared)
-    }
-
-    fn run(&self, stream: impl FnOnce() -> Result<(), Error>) -> Result<(), Error> {
-        self.0.maker.streaming.fetch_add(1, Relaxed);
-        let outcome = catch(stream).flatten();
-        self.0.maker.streaming.fetch_sub(1, Relaxed);
-        outcome
-    }
-}
-
-impl Drop for Streaming {
-    fn drop(&mut self) {
-        self.0.streams.fetch_sub(1, Relaxed);
+        match queued {
+            Some(queued) => queued.watch(stage, &self.streams, env),
+            None => stage,
+        }
     }
 }
 

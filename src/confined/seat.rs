@@ -27,8 +27,6 @@ pub(super) struct Maker {
     make: Box<dyn Fn() -> Result<Box<dyn Any>, Error> + Send + Sync>,
     /// How many times a value has been lent. It wraps around.
     loans: CachePadded<AtomicUsize>,
-    /// How many values are lent to streams.
-    pub(super) streaming: AtomicUsize,
     /// Each value holds a permit until it has been dropped, which is after its thread has retired.
     pub(super) vacancies: Arc<Semaphore>,
 }
@@ -41,7 +39,6 @@ impl Maker {
         Arc::new(Self {
             make: Box::new(move || Ok(Box::new(make()?))),
             loans: CachePadded::default(),
-            streaming: AtomicUsize::new(0),
             vacancies: Arc::new(Semaphore::new(count)),
         })
     }
