@@ -118,14 +118,14 @@ impl<T> Gather<T> {
     fn nap(&mut self, cx: &mut Context<'_>) -> bool {
         self.pacer.rest();
         let now = Instant::now();
-        let is_busy =
-            now - mem::replace(&mut self.last_wait, now) < SHORT_GAP * mem::take(&mut self.taken);
-        self.timer = is_busy
-            .then(|| real_timeout(LONGEST_NAP, pending()).ok().map(Box::pin))
-            .flatten();
-        self.timer
-            .as_mut()
-            .is_some_and(|timer| timer.as_mut().poll(cx).is_pending())
+        let since_last_wait = now - mem::replace(&mut self.last_wait, now);
+        let is_busy = since_last_wait < SHORT_GAP * mem::take(&mut self.taken);
+        self.timer = None;
+        if is_busy && let Ok(timer) = real_timeout(LONGEST_NAP, pending()) {
+            let timer = self.timer.insert(Box::pin(timer));
+            return timer.as_mut().poll(cx).is_pending();
+        }
+        false
     }
 }
 

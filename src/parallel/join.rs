@@ -39,7 +39,7 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
     /// ```
     pub fn sequential(self) -> Joined<T, P, T> {
         self.join((), |upstream, (rails, ()), env| {
-            merged(upstream, rails, Dealing::Freely, env, gather)
+            merged(upstream, rails, Dealing::Free, env, gather)
         })
     }
 
@@ -87,7 +87,7 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
             rail.sort_by(move |a, b| compare(a, b))
         });
         sorted.join(compare, |upstream, (rails, compare), env| {
-            merged(upstream, rails, Dealing::Freely, env, |rails, env| {
+            merged(upstream, rails, Dealing::Free, env, |rails, env| {
                 least_of(rails, env, move |a, b| compare(a, b))
             })
         })
@@ -133,13 +133,9 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
             rail.reduce(move |a, b| f(a, b)).flux_some()
         });
         let all = reduced.join(f, |upstream, (rails, f), env| {
-            ParallelFlux {
-                source: Flux::new(upstream),
-                rails,
-            }
-            .sequential()
-            .reduce(move |a, b| f(a, b))
-            .stage(env)
+            let source = Flux::new(upstream);
+            let results = ParallelFlux { source, rails }.sequential();
+            results.reduce(move |a, b| f(a, b)).stage(env)
         });
         all.into_mono()
     }
@@ -184,7 +180,7 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
     /// ```
     pub fn groups(self) -> Joined<Group<T>, P, T> {
         self.join((), |upstream, (rails, ()), env| {
-            let split = split(upstream, rails.count, Dealing::Freely, env);
+            let split = split(upstream, rails.count, Dealing::Free, env);
             let groups = (0..rails.count).map(move |index| Ok((index, rails.make(&split, index))));
             Stage::guard(stream::iter(groups), Place::Unplaced, Count::Many, env)
         })
@@ -233,10 +229,8 @@ fn merged<P: Publisher, T: Send + 'static>(
     env: Env<'_>,
     merge: impl FnOnce(Vec<FluxOnce<T>>, Env<'_>) -> Closed<T>,
 ) -> Erased<T> {
-    let (closing, rail_env) = (
-        Closing(split(upstream, rails.count, dealing, env)),
-        env.keep_for_inners(),
-    );
+    let closing = Closing(split(upstream, rails.count, dealing, env));
+    let rail_env = env.keep_for_inners();
     let make = |index| {
         let rail = rails.make(&closing.0, index);
         rail.compose(Arc::clone(&closing.0), hold_back).boxed_once()
@@ -268,11 +262,8 @@ where
     T: Send + 'static,
     F: FnMut(&T, &T) -> Ordering + Send + 'static,
 {
-    least_first(
-        rails.into_iter().map(|rail| Input::start(rail, env)),
-        Among::All,
-        compare,
-    )
+    let inputs = rails.into_iter().map(|rail| Input::start(rail, env));
+    least_first(inputs, Among::All, compare)
 }
 
 /// Cancels upstream with the reader, and not only when the last rail has stopped.

@@ -16,6 +16,7 @@ use std::collections::VecDeque;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker, ready};
+use std::{iter, mem};
 
 use crossbeam_utils::CachePadded;
 use futures::Stream;
@@ -33,7 +34,8 @@ const BATCH: usize = 64;
 /// What the reader of the rails needs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Dealing {
-    Freely,
+    /// Rails take batches, and take from each other.
+    Free,
     /// Each rail must have its values in source order, so they take one at a time.
     Ordered,
 }
@@ -113,8 +115,8 @@ impl<T> Split<T> {
     /// Cancels upstream, though a rail may still be at work, and gives the error that was held back.
     pub(super) fn close(&self) -> Undelivered {
         let mut shared = self.shared.lock();
-        let upstream = std::mem::replace(&mut shared.upstream, Closed::ended(None));
-        let error = std::mem::take(&mut shared.held);
+        let upstream = mem::replace(&mut shared.upstream, Closed::ended(None));
+        let error = mem::take(&mut shared.held);
         shared.is_closed = true;
         drop((shared, upstream));
         error
@@ -130,10 +132,8 @@ impl<T> Split<T> {
         }
         let has_news = self.queues[rail].lock().is_empty() && self.deal(rail, &mut shared);
         let own = self.queues[rail].lock().pop_front();
-        let next = match (
-            own.or_else(|| self.steal(rail, &mut shared)),
-            shared.ending.clone(),
-        ) {
+        let value = own.or_else(|| self.steal(rail, &mut shared));
+        let next = match (value, shared.ending.clone()) {
             (Some(value), _) => Poll::Ready(Some(Ok(value))),
             (None, None) => Poll::Pending,
             (None, Some(Err(error))) => {
@@ -155,7 +155,7 @@ impl<T> Split<T> {
 
     /// Says whether other rails have something to wake up for.
     fn deal(&self, rail: usize, shared: &mut Shared<T>) -> bool {
-        if !std::mem::replace(&mut shared.is_hungry[rail], true) {
+        if !mem::replace(&mut shared.is_hungry[rail], true) {
             shared.hungry.push_back(rail);
         }
         let waker = Waker::from(Arc::clone(&self.wakers));
@@ -167,10 +167,9 @@ impl<T> Split<T> {
             shared.is_bare = false;
             has_news |= first != rail;
         }
-        if shared.hungry.is_empty() && self.dealing != Dealing::Ordered {
-            self.queues[rail]
-                .lock()
-                .extend(std::iter::from_fn(|| shared.pull(cx)).take(BATCH - 1));
+        if shared.hungry.is_empty() && self.dealing == Dealing::Free {
+            let batch = iter::from_fn(|| shared.pull(cx)).take(BATCH - 1);
+            self.queues[rail].lock().extend(batch);
         }
         has_news || shared.ending.is_some()
     }
@@ -178,7 +177,7 @@ impl<T> Split<T> {
     /// The shared lock is held, so no other thread holds two queues.
     fn steal(&self, rail: usize, shared: &mut Shared<T>) -> Option<T> {
         // Its owner may empty the longest queue meanwhile.
-        while !shared.is_bare && self.dealing != Dealing::Ordered {
+        while !shared.is_bare && self.dealing == Dealing::Free {
             let others = (0..self.queues.len()).filter(|&other| other != rail);
             let lengths = others.map(|other| (self.queues[other].lock().len(), other));
             let (length, longest) = lengths.max()?;
@@ -196,7 +195,7 @@ impl<T> Split<T> {
 
 impl<T> Shared<T> {
     fn satisfy(&mut self, rail: usize) {
-        if std::mem::take(&mut self.is_hungry[rail]) {
+        if mem::take(&mut self.is_hungry[rail]) {
             self.hungry.retain(|&other| other != rail);
         }
     }

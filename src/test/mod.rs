@@ -30,10 +30,11 @@ mod probe;
 mod publisher;
 mod run;
 mod steps;
+mod terminal;
 mod verify;
 
-pub use assertions::Assertions;
-pub use probe::PublisherProbe;
-pub use publisher::TestPublisher;
-pub use steps::StepVerifier;
-pub use verify::Verification;
+pub use self::assertions::Assertions;
+pub use self::probe::PublisherProbe;
+pub use self::publisher::TestPublisher;
+pub use self::steps::StepVerifier;
+pub use self::verify::Verification;

@@ -65,23 +65,20 @@ impl<T: Send + 'static> PublisherProbe<T> {
     /// assert_eq!(probe.mono().block().unwrap(), 1);
     /// ```
     pub fn mono(&self) -> Mono<T> {
-        self.watch(
-            self.source.clone().first().single().flux().boxed(),
-            Count::One,
-        )
-        .into_mono()
+        let first = self.source.clone().first().single().flux().boxed();
+        self.watch(first, Count::One).into_mono()
     }
 
     fn watch<U: Send + 'static>(&self, source: Flux<U>, count: Count) -> Flux<U> {
         let counts = Arc::clone(&self.counts);
         let listener = move |event: Event<'_, U>| {
-            match event {
+            let count = match event {
                 Event::Subscribe => &counts.subscribed,
                 Event::Request => &counts.requested,
                 Event::Cancel => &counts.cancelled,
                 _ => return,
-            }
-            .fetch_add(1, SeqCst);
+            };
+            count.fetch_add(1, SeqCst);
         };
         source.compose((count, listener), observe).boxed()
     }

@@ -66,15 +66,10 @@ impl<T: Clone + Send + 'static> TestPublisher<T> {
     /// Emits `value`. It panics after an ending, as the next three do.
     #[track_caller]
     pub fn next(&self, value: T) {
-        let refusal = self
-            .sink
-            .try_emit_next(value)
-            .err()
-            .map(|refused| refused.reason);
-        assert!(
-            refusal != Some(Refusal::Terminated),
-            "a value after the ending"
-        );
+        if let Err(refused) = self.sink.try_emit_next(value) {
+            let has_ended = refused.reason == Refusal::Terminated;
+            assert!(!has_ended, "a value after the ending");
+        }
     }
 
     /// Emits `values`, and completes.

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt::{self, Debug};
 use std::future::pending;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::time::Duration;
 
 use futures::future::{Either, select};
@@ -18,6 +18,8 @@ use crate::{FluxOnce, Signal};
 /// How many signals are read ahead while the test waits.
 const READ_AHEAD: usize = 4096;
 
+type Check<T> = Box<dyn FnMut(Signal<T>) -> Verdict<T> + Send>;
+
 pub(super) struct Step<T> {
     pub(super) site: Site,
     /// The call that made it, or what the test has named it.
@@ -27,10 +29,13 @@ pub(super) struct Step<T> {
 
 pub(super) enum Action<T> {
     /// Shows signals to a check until that is satisfied.
-    Expect(Box<dyn FnMut(Signal<T>) -> Verdict<T> + Send>),
+    Expect(Check<T>),
     Run(Box<dyn FnOnce() + Send>),
+    /// Lets time pass, and reads ahead meanwhile.
     Await(Duration),
+    /// Lets time pass without reading.
     Pause(Duration),
+    /// Expects no signal for this long.
     Silence(Duration),
     Cancel,
 }
@@ -69,32 +74,19 @@ pub(super) async fn run<T: Debug>(
         stream: Some(Box::pin(flux)),
         unread: VecDeque::new(),
     };
-    let mut overdue =
-        Box::pin(timer::real_timeout(limit, pending::<()>()).map_err(|error| error.to_string())?);
-    for (
-        number,
-        Step {
-            site,
-            description,
-            action,
-        },
-    ) in (1..).zip(steps)
-    {
-        let problem = match select(
-            Box::pin(reader.take_step(action, number == 1)),
-            &mut overdue,
-        )
-        .await
-        {
+    let overdue = timer::real_timeout(limit, pending::<()>());
+    let mut overdue = pin!(overdue.map_err(|error| error.to_string())?);
+    for (number, step) in (1..).zip(steps) {
+        let taking = pin!(reader.take_step(step.action, number == 1));
+        let problem = match select(taking, &mut overdue).await {
             Either::Left((Ok(()), _)) => continue,
             Either::Left((Err(problem), _)) => problem,
             Either::Right(_) => {
                 format!("was still waiting when the time limit of {limit:?} passed")
             }
         };
-        return Err(format!(
-            "step {number}, {description}, at {site}: {problem}"
-        ));
+        let (name, site) = (step.description, step.site);
+        return Err(format!("step {number}, {name}, at {site}: {problem}"));
     }
     Ok(start.elapsed())
 }
@@ -129,41 +121,11 @@ impl<T: Debug> Reader<T> {
             Action::Await(_) | Action::Pause(_) | Action::Silence(_)
         );
         match action {
-            Action::Expect(mut check) => loop {
-                if self.unread.is_empty() && !self.read().await {
-                    return Err("came after the ending".into());
-                }
-                let signal = self.unread.pop_front().expect("one has been read");
-                match catch(|| check(signal)).map_err(|panic| panic.to_string())? {
-                    Verdict::Done => return Ok(()),
-                    Verdict::More => {}
-                    Verdict::Leave(signal) => {
-                        self.unread.push_front(signal);
-                        return Ok(());
-                    }
-                    Verdict::Wrong(expected, got) => {
-                        return Err(format!("expected {expected}, got {got}"));
-                    }
-                }
-            },
+            Action::Expect(check) => self.expect(check).await?,
             Action::Run(task) => catch(task).map_err(|panic| panic.to_string())?,
             Action::Await(time) => self.read_for(left_of(time, start)).await,
             Action::Pause(time) => sleep(left_of(time, start)).await,
-            Action::Silence(time) => {
-                let mut timer = Box::pin(sleep(left_of(time, start)));
-                if self.unread.is_empty() && self.stream.is_some() {
-                    select(&mut timer, Box::pin(self.read())).await;
-                }
-                match self.unread.front().filter(|_| start.elapsed() < time) {
-                    Some(signal) => {
-                        let (got, after) = (describe(signal), start.elapsed());
-                        return Err(format!(
-                            "expected no signal for {time:?}, got {got} after {after:?}"
-                        ));
-                    }
-                    None => timer.await,
-                }
-            }
+            Action::Silence(time) => self.expect_silence(time, start).await?,
             Action::Cancel => {
                 self.stream = None;
                 yield_now().await;
@@ -172,6 +134,40 @@ impl<T: Debug> Reader<T> {
         if takes_time {
             finish_due_jobs().await;
         }
+        Ok(())
+    }
+
+    async fn expect(&mut self, mut check: Check<T>) -> Result<(), String> {
+        loop {
+            if self.unread.is_empty() && !self.read().await {
+                return Err("came after the ending".into());
+            }
+            let signal = self.unread.pop_front().expect("one has been read");
+            match catch(|| check(signal)).map_err(|panic| panic.to_string())? {
+                Verdict::Done => return Ok(()),
+                Verdict::More => {}
+                Verdict::Leave(signal) => {
+                    self.unread.push_front(signal);
+                    return Ok(());
+                }
+                Verdict::Wrong(expected, got) => {
+                    return Err(format!("expected {expected}, got {got}"));
+                }
+            }
+        }
+    }
+
+    async fn expect_silence(&mut self, time: Duration, start: Instant) -> Result<(), String> {
+        let mut timer = pin!(sleep(left_of(time, start)));
+        if self.unread.is_empty() && self.stream.is_some() {
+            select(&mut timer, pin!(self.read())).await;
+        }
+        if let Some(signal) = self.unread.front().filter(|_| start.elapsed() < time) {
+            let (got, after) = (describe(signal), start.elapsed());
+            let problem = format!("expected no signal for {time:?}, got {got} after {after:?}");
+            return Err(problem);
+        }
+        timer.await;
         Ok(())
     }
 
@@ -188,7 +184,7 @@ impl<T: Debug> Reader<T> {
             while self.unread.len() < READ_AHEAD && self.read().await {}
             pending::<()>().await;
         };
-        select(Box::pin(sleep(time)), Box::pin(reading)).await;
+        select(pin!(sleep(time)), pin!(reading)).await;
     }
 
     /// Adds a signal to `unread`, unless there has been an ending.
