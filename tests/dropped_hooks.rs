@@ -212,6 +212,27 @@ fn a_panic_after_the_ending_is_reported() {
 }
 
 #[test]
+fn an_error_whose_message_panics_harms_nobody() {
+    #[derive(Debug)]
+    struct Unprintable;
+
+    impl std::fmt::Display for Unprintable {
+        fn fmt(&self, _: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+            panic!("broken message")
+        }
+    }
+
+    impl std::error::Error for Unprintable {}
+
+    let watch = Watch::new();
+    hooks::reset_on_error_dropped();
+    let (sink, flux) = tokio_flux::sinks::unicast::<i32>(1);
+    sink.try_emit_error(Unprintable).unwrap();
+    drop(flux);
+    watch.finish();
+}
+
+#[test]
 fn a_hook_that_panics_or_is_reset_harms_nobody() {
     let watch = Watch::new();
     hooks::reset_on_error_dropped();

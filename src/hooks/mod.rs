@@ -127,14 +127,19 @@ fn report(hook: &ErrorHook, what: &str, error: Error) {
     }
 }
 
+/// It runs users' code too, in the error's `Display` and the subscriber, and it is called from drops.
 fn log(what: &str, error: &Error) {
+    let text = catch(|| error.to_string());
+    let text = text.unwrap_or_else(|panic| format!("its message {panic}"));
+    let kind = error.kind();
     // Quoted, so that a line break in the text cannot forge a log line.
-    let (kind, text) = (error.kind(), error.to_string());
-    if lacks_subscriber() {
-        let _ = catch(|| eprintln!("tokio-flux: {what}: {kind:?} {text:?}"));
-    } else {
-        tracing::error!(?kind, error = ?text, "{what}");
-    }
+    let _ = catch(|| {
+        if lacks_subscriber() {
+            eprintln!("tokio-flux: {what}: {kind:?} {text:?}");
+        } else {
+            tracing::error!(?kind, error = ?text, "{what}");
+        }
+    });
 }
 
 /// Whether a `tracing` event would go unseen.
