@@ -19,6 +19,7 @@ pub(crate) mod queue;
 pub(crate) mod recover;
 pub(crate) mod reduce;
 pub(crate) mod resource;
+mod room;
 pub(crate) mod sequel;
 pub(crate) mod share;
 pub(crate) mod step;

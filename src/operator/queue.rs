@@ -8,8 +8,8 @@
 //!
 //! From a large queue the reader takes all the values at once, to lock less. Those in its hand still
 //! count against the capacity, so it writes their number to `in_hand` whenever it takes a value. A
-//! writer that finds no room begins to listen, and then sets `CROWDED` in that same word. Either it
-//! sees the new number, or the reader sees the bit and notifies. So no wake-up is lost on either side.
+//! writer that waits for [`Room`] sets `CROWDED` in that same word. Either it sees the new number, or
+//! the reader sees the bit and notifies. So no wake-up is lost on either side.
 
 use std::mem;
 use std::pin::Pin;
@@ -21,10 +21,11 @@ use crossbeam_utils::CachePadded;
 use futures::Stream;
 
 use super::backlog::Backlog;
+use super::room::Room;
 use crate::hooks::{self, Undelivered};
 use crate::scheduler::Pacer;
 use crate::stage::{Content, Count, Env, Next, Publisher, Stage};
-use crate::sync::{AtomicUsize, Mutex, Notify};
+use crate::sync::{AtomicUsize, Mutex, MutexGuard};
 use crate::{Error, ErrorKind};
 
 /// A smaller queue gives room back value by value.
@@ -36,8 +37,7 @@ struct Shared<T> {
     state: Mutex<State<T>>,
     /// How many values the reader has in hand. It only falls while the lock is free.
     in_hand: CachePadded<AtomicUsize>,
-    /// There may be room, or the reader has gone.
-    changed: Notify,
+    room: Room,
     capacity: usize,
     /// Whether the reader takes all the values at once.
     lends: bool,
@@ -73,20 +73,17 @@ fn new<T>(capacity: usize, lends: bool) -> (Writer<T>, Reader<T>) {
             writer_gone: false,
         }),
         in_hand: CachePadded::default(),
-        changed: Notify::new(),
+        room: Room::new(),
         capacity,
         lends,
     });
     let writer = Writer(Arc::clone(&shared));
-    let (hand, pacer) = (Backlog::default(), Pacer::default());
-    (
-        writer,
-        Reader {
-            shared,
-            hand,
-            pacer,
-        },
-    )
+    let reader = Reader {
+        shared,
+        hand: Backlog::default(),
+        pacer: Pacer::default(),
+    };
+    (writer, reader)
 }
 
 impl<T> Shared<T> {
@@ -113,6 +110,14 @@ impl<T> State<T> {
     }
 }
 
+/// Releases the lock and wakes the reader. It says whether that was waiting.
+#[inline]
+fn wake_reader<T>(mut state: MutexGuard<'_, State<T>>) -> bool {
+    let reader = state.reader.take();
+    drop(state);
+    reader.map(Waker::wake).is_some()
+}
+
 /// What became of a value that was offered.
 pub(crate) enum Offered<T> {
     /// The reader was waiting for it.
@@ -136,11 +141,11 @@ impl<T> Writer<T> {
             return Offered::Full(value);
         }
         state.values.push_back(value);
-        let reader = state.reader.take();
-        drop(state);
-        reader
-            .map(Waker::wake)
-            .map_or(Offered::Queued, |()| Offered::Awaited)
+        if wake_reader(state) {
+            Offered::Awaited
+        } else {
+            Offered::Queued
+        }
     }
 
     /// Adds `value`, and gives back the oldest one if there was no room.
@@ -164,11 +169,12 @@ impl<T> Writer<T> {
 
     /// Waits until an offer may not be `Full`.
     pub(crate) async fn room(&self) {
-        self.until(|state| {
+        let has_room = || {
+            let mut state = self.0.state.lock();
             self.0.in_hand.fetch_or(CROWDED, AcqRel);
-            state.is_closed() || self.0.has_room(state)
-        })
-        .await;
+            state.is_closed() || self.0.has_room(&mut state)
+        };
+        self.0.room.wait(has_room).await;
     }
 
     /// Waits for room, and adds `value`. It gives it back if the queue has closed.
@@ -193,16 +199,6 @@ impl<T> Writer<T> {
         self.0.state.lock().is_closed()
     }
 
-    async fn until(&self, holds: impl Fn(&mut State<T>) -> bool) {
-        loop {
-            let changed = self.0.changed.notified();
-            if holds(&mut self.0.state.lock()) {
-                return;
-            }
-            changed.await;
-        }
-    }
-
     /// Gives the ending, which follows the values. It is handed back if the queue has closed.
     pub(crate) fn try_end(&self, ending: Result<(), Error>) -> Result<(), Result<(), Error>> {
         let mut state = self.0.state.lock();
@@ -210,10 +206,8 @@ impl<T> Writer<T> {
             return Err(ending);
         }
         state.ending = Some(Undelivered::new(ending.err()));
-        let reader = state.reader.take();
-        drop(state);
-        reader.into_iter().for_each(Waker::wake);
-        self.0.changed.notify_waiters();
+        wake_reader(state);
+        self.0.room.notify();
         Ok(())
     }
 
@@ -229,9 +223,7 @@ impl<T> Drop for Writer<T> {
     fn drop(&mut self) {
         let mut state = self.0.state.lock();
         state.writer_gone = true;
-        let reader = state.reader.take();
-        drop(state);
-        reader.into_iter().for_each(Waker::wake);
+        wake_reader(state);
     }
 }
 
@@ -247,7 +239,7 @@ impl<T> Reader<T> {
     pub(crate) fn take_from_hand(&mut self) -> Option<T> {
         let value = self.hand.pop_front()?;
         if self.shared.set_in_hand(self.hand.len()) {
-            self.shared.changed.notify_waiters();
+            self.shared.room.notify();
         }
         Some(value)
     }
@@ -267,10 +259,8 @@ impl<T> Reader<T> {
             }
             (None, None) => Poll::Pending,
         };
-        let stale = mem::replace(
-            &mut state.reader,
-            next.is_pending().then(|| cx.waker().clone()),
-        );
+        let waker = next.is_pending().then(|| cx.waker().clone());
+        let stale = mem::replace(&mut state.reader, waker);
         if shared.lends {
             mem::swap(&mut state.values, &mut self.hand);
             state.lent = self.hand.len();
@@ -278,7 +268,7 @@ impl<T> Reader<T> {
         let is_crowded = shared.set_in_hand(state.lent);
         drop((state, stale));
         if is_crowded {
-            shared.changed.notify_waiters();
+            shared.room.notify();
         }
         if next.is_pending() {
             self.pacer.rest();
@@ -315,12 +305,9 @@ impl<T> Drop for Reader<T> {
     fn drop(&mut self) {
         let mut state = self.shared.state.lock();
         state.reader_gone = true;
-        let left = (
-            mem::take(&mut state.values),
-            state.ending.take(),
-            state.reader.take(),
-        );
+        let values = mem::take(&mut state.values);
+        let left = (values, state.ending.take(), state.reader.take());
         drop((state, left));
-        self.shared.changed.notify_waiters();
+        self.shared.room.notify();
     }
 }

@@ -8,7 +8,7 @@ use futures::{FutureExt, SinkExt, StreamExt};
 use tokio::time::timeout;
 use tokio_flux::sinks::{self, Refusal, Sink};
 use tokio_flux::test::StepVerifier;
-use tokio_flux::{ErrorKind, Flux, FluxOnce, HotFlux, Lag};
+use tokio_flux::{ErrorKind, Flux, FluxOnce, FluxSink, HotFlux, Lag, Overflow};
 
 use crate::joined;
 use crate::support::*;
@@ -138,25 +138,52 @@ fn each_value_that_is_read_lets_a_waiting_sender_in() {
     });
 }
 
+/// Checks that many waiting sends are polled a few times each, and not once for each value.
+async fn assert_crowd_is_calm<F>(send: impl Fn(usize) -> F, flux: FluxOnce<usize>)
+where
+    F: Future<Output: Send> + Send + 'static,
+{
+    const SENDERS: usize = 2000;
+    let polls = Counter::default();
+    for send in (0..SENDERS).map(send) {
+        let polls = polls.clone();
+        tokio::spawn(async move {
+            let mut send = pin!(send);
+            poll_fn(|cx| polls.tap()(send.as_mut().poll(cx))).await
+        });
+    }
+    polls.reaches(SENDERS).await;
+    assert_eq!(values(flux.take(SENDERS)).await.len(), SENDERS);
+    assert!(polls.get() < 40 * SENDERS, "{} polls", polls.get());
+}
+
 #[test]
 fn a_crowd_of_waiting_senders_is_not_woken_for_each_value() {
-    const SENDERS: usize = 2000;
     run(async || {
         for capacity in [1, 16] {
             for (sink, flux) in each_sink(capacity) {
-                let polls = Counter::default();
-                for (n, sink) in vec![sink; SENDERS].into_iter().enumerate() {
-                    let polls = polls.clone();
-                    tokio::spawn(async move {
-                        let mut send = pin!(sink.send(n));
-                        poll_fn(|cx| polls.tap()(send.as_mut().poll(cx))).await
-                    });
-                }
-                polls.reaches(SENDERS).await;
-                assert_eq!(values(flux).await.len(), SENDERS);
-                assert!(polls.get() < 40 * SENDERS, "{} polls", polls.get());
+                let send = move |n| {
+                    let sink = sink.clone();
+                    async move { sink.send(n).await }
+                };
+                assert_crowd_is_calm(send, flux).await;
             }
         }
+    });
+}
+
+#[test]
+fn a_crowd_that_sends_to_a_created_flux_is_not_woken_for_each_value() {
+    run(async || {
+        let (sender, created) = std::sync::mpsc::channel();
+        let register = move |sink| sender.send(sink).unwrap();
+        let flux = joined(Flux::create_with(1, Overflow::Error, register));
+        let sink: FluxSink<usize> = created.try_recv().unwrap();
+        let send = move |n| {
+            let sink = sink.clone();
+            async move { sink.send(n).await }
+        };
+        assert_crowd_is_calm(send, Flux::from_try_stream(flux).boxed_once()).await;
     });
 }
 
