@@ -9,7 +9,8 @@ use axum::response::IntoResponse;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::routing::get;
 use tokio::net::TcpListener;
-use tokio_flux::{BoxError, HotFlux, Lag, sinks};
+use tokio_flux::types::Lag;
+use tokio_flux::{BoxError, HotFlux, sinks};
 
 /// Together they are more than a stalled client's sockets can hold.
 const EVENTS: usize = 500;

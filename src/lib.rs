@@ -57,7 +57,8 @@
 //! ```
 //!
 //! To run a Flux only for its effects, await its [`then`](Flux::then). [`IntoFlux`] and [`IntoMono`]
-//! turn any `Stream` or `Future` into a pipeline.
+//! turn any `Stream` or `Future` into a pipeline. What particular operators take and give is in
+//! [`types`].
 //!
 //! # Where code runs
 //!
@@ -128,6 +129,7 @@ mod sync;
 pub mod test;
 #[cfg(feature = "tower")]
 pub mod tower;
+pub mod types;
 
 pub use tokio_util::sync::CancellationToken;
 
@@ -135,21 +137,11 @@ pub use crate::confined::Confined;
 pub use crate::context::Context;
 pub use crate::error::{BoxError, Error, ErrorKind, ok};
 pub use crate::ext::{IntoFlux, IntoMono};
-pub use crate::flux::{ConnectableFlux, Flux, FluxOnce, HotFlux};
+pub use crate::flux::{Flux, FluxOnce, HotFlux};
 pub use crate::mono::{HotMono, Mono, MonoOnce};
-pub use crate::operator::backpressure::Overflow;
-pub use crate::operator::create::{FluxSink, MonoSink};
-pub use crate::operator::peek::{Event, SignalType, Tracked};
-pub use crate::operator::recover::{Retry, RetrySignal};
-pub use crate::operator::share::Lag;
-pub use crate::operator::step::Flow;
-pub use crate::operator::subscribe::{Iter, Subscriber, Subscription};
-pub use crate::operator::time::Timed;
-pub use crate::operator::transform::signal::Signal;
-pub use crate::parallel::ParallelFlux;
+pub use crate::operator::recover::Retry;
 pub use crate::scheduler::{Disposable, Scheduler};
-pub use crate::stage::hop::Emitter;
-pub use crate::stage::{Boxed, BoxedOnce, Publisher, Repeatable, Source};
+pub use crate::stage::{Publisher, Repeatable, Source};
 
 /// The samples of the manual.
 #[cfg(doctest)]

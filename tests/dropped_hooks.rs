@@ -6,9 +6,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt};
-use tokio_flux::{
-    Error, ErrorKind, Flux, FluxOnce, Mono, Scheduler, Subscriber, hooks, schedulers,
-};
+use tokio_flux::types::Subscriber;
+use tokio_flux::{Error, ErrorKind, Flux, FluxOnce, Mono, Scheduler, hooks, schedulers};
 
 /// Only a lost report takes this long.
 const HANG: Duration = Duration::from_secs(15);

@@ -6,7 +6,8 @@ use std::pin::Pin;
 
 use futures::{Stream, TryFutureExt, TryStreamExt, stream};
 use tokio::sync::oneshot;
-use tokio_flux::{Error, Flux, Mono, Publisher, Subscriber};
+use tokio_flux::types::Subscriber;
+use tokio_flux::{Error, Flux, Mono, Publisher};
 
 use crate::harness::{Workload, read};
 

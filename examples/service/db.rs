@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use rusqlite::{Connection, OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
-use tokio_flux::{BoxError, Confined, Emitter, Error, Flux, Mono, schedulers};
+use tokio_flux::types::Emitter;
+use tokio_flux::{BoxError, Confined, Error, Flux, Mono, schedulers};
 use tracing::{debug, info};
 
 pub(crate) const USERS: i64 = 200_000;

@@ -26,7 +26,8 @@ use crate::stage::hop::Origin;
 use crate::stage::{
     Closed, Composed, Content, Count, Env, Erased, Place, Stage, Subscribe, Target,
 };
-use crate::{BoxError, Emitter, Error, ErrorKind, Flux, Mono, Scheduler};
+use crate::types::Emitter;
+use crate::{BoxError, Error, ErrorKind, Flux, Mono, Scheduler};
 
 /// How long work waits for any value to change hands if a stream has, or is going to have, every one.
 /// Those streams may be waiting for that very work.

@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use super::Flux;
-use crate::Overflow;
 use crate::error::nonzero;
 use crate::operator::backpressure::{Policy, on_backpressure};
 use crate::operator::threads::limit_rate;
 use crate::stage::hop::Prefetch;
 use crate::stage::{Composed, Publisher};
+use crate::types::Overflow;
 
 /// The Flux that is read ahead into a queue, and gives what it loses to `F`.
 type Queued<T, P, F = fn(T)> = Flux<T, Composed<P, Policy<F>, T>>;
@@ -85,7 +85,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # use std::time::Duration;
     /// # fn ms(n: u64) -> Duration { Duration::from_millis(n) }
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
-    /// # use tokio_flux::{Flux, Overflow};
+    /// # use tokio_flux::types::Overflow;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread", start_paused = true)]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let ticks = Flux::interval(ms(10)).take(5).on_backpressure_buffer_with(2, Overflow::DropOldest, drop);

@@ -14,7 +14,8 @@ use crate::operator::create::{
 };
 use crate::operator::transform::{Apply, Unwrapped};
 use crate::stage::{Composed, Count, Pipeline, Publisher, Source};
-use crate::{BoxError, Emitter, Error, FluxSink, Overflow};
+use crate::types::{Emitter, FluxSink, Overflow};
+use crate::{BoxError, Error};
 
 /// How many values `create` queues.
 const CREATE_CAPACITY: usize = 65_536;
@@ -338,12 +339,15 @@ impl<T: Send + 'static> Flux<T> {
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
-    /// let numbers = Flux::try_generate("1 x".split(' '), |words| words.next().map(str::parse::<u8>));
+    /// let numbers = Flux::try_generate_with("1 x".split(' '), |words| words.next().map(str::parse::<u8>));
     /// assert!(numbers.collect_list().await.is_err());
     /// # Ok(()) }
     /// ```
     #[doc(alias = "try_unfold")]
-    pub fn try_generate<S, F, E>(state: S, next: F) -> Flux<T, Unwrapped<FromIter<Generator<S, F>>>>
+    pub fn try_generate_with<S, F, E>(
+        state: S,
+        next: F,
+    ) -> Flux<T, Unwrapped<FromIter<Generator<S, F>>>>
     where
         S: Send + 'static,
         F: FnMut(&mut S) -> Option<Result<T, E>> + Send + 'static,
@@ -381,7 +385,8 @@ impl<T: Send + 'static> Flux<T> {
     /// As [`create`](Self::create), with a queue of `capacity` and a rule for when it is full.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Overflow};
+    /// # use tokio_flux::types::Overflow;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let latest = Flux::create_with(2, Overflow::DropOldest, |sink| {
@@ -429,7 +434,8 @@ impl<T: Send + 'static> Flux<T> {
     /// The same as [`create_with`](Self::create_with).
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Overflow};
+    /// # use tokio_flux::types::Overflow;
+    /// # use tokio_flux::Flux;
     /// let latest = Flux::push_with(2, Overflow::DropOldest, |sink| {
     ///     (1..=5).for_each(|n| sink.next(n));
     ///     sink.complete();

@@ -1,7 +1,6 @@
 use std::hash::Hash;
 
 use super::Flux;
-use crate::Signal;
 use crate::error::nonzero;
 use crate::operator::call::Identity;
 use crate::operator::flatten::expand::{Order, expand};
@@ -10,6 +9,7 @@ use crate::operator::flatten::{
 };
 use crate::operator::transform::Map;
 use crate::stage::{Composed, Count, Publisher, Source};
+use crate::types::Signal;
 
 /// The recipe of the `_delay_error` forms.
 type Delayed<P, F, T> = Composed<P, (Mode, F), T>;
@@ -284,7 +284,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// It is a guard, but `f` and what follows stay where they were placed.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Mono, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::{Flux, Mono};
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let lines = Flux::just("row").flat_map_signals(|signal| match signal {

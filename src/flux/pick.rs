@@ -3,7 +3,8 @@ use crate::operator::filter::{First, Last, Single, Skip};
 use crate::operator::optional::{OrValue, Required};
 use crate::operator::step::Stepped;
 use crate::stage::Publisher;
-use crate::{Error, ErrorKind, Flow, Mono};
+use crate::types::Flow;
+use crate::{Error, ErrorKind, Mono};
 
 type At<P> = Stepped<Stepped<P, Skip>, First>;
 

@@ -3,7 +3,8 @@ use crate::operator::recover::on_error::{self, ANY_ERROR, AnyError};
 use crate::operator::recover::retry_when;
 use crate::operator::transform::Converted;
 use crate::stage::{Composed, Publisher, Repeatable, Source};
-use crate::{BoxError, Error, Flow, FluxOnce, Retry, RetrySignal};
+use crate::types::{Flow, RetrySignal};
+use crate::{BoxError, Error, FluxOnce, Retry};
 
 /// The recipe that answers an error that `Q` accepts with `A`.
 type Recovered<P, Q, A, T> = Composed<P, (Q, A), T>;

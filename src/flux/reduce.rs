@@ -4,12 +4,13 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 
 use super::Flux;
+use crate::Mono;
 use crate::operator::filter::First;
 use crate::operator::reduce::{Collect, Fold, Reduce, Search, Tally};
 use crate::operator::step::Stepped;
 use crate::operator::transform::Converted;
 use crate::stage::{Composed, Publisher, Source};
-use crate::{Flow, Mono};
+use crate::types::Flow;
 
 type Multimap<K, T> = HashMap<K, Vec<T>>;
 

@@ -1,7 +1,8 @@
 use super::Flux;
 use crate::operator::{peek, resource};
 use crate::stage::{Composed, Publisher, Source};
-use crate::{BoxError, Mono, SignalType, Tracked};
+use crate::types::{SignalType, Tracked};
+use crate::{BoxError, Mono};
 
 /// # Resources
 impl<T: Send + 'static> Flux<T> {
@@ -84,7 +85,8 @@ impl<T: Send + 'static> Flux<T> {
     /// As [`using_when`](Self::using_when), and tells `release` how the subscription ended.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Mono, SignalType};
+    /// # use tokio_flux::types::SignalType;
+    /// # use tokio_flux::{Flux, Mono};
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let (sender, seen) = std::sync::mpsc::channel();
@@ -122,7 +124,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// whose own `Drop` cleans up needs none of this.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Tracked};
+    /// # use tokio_flux::types::Tracked;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let (sender, unused) = std::sync::mpsc::channel();

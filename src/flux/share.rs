@@ -5,7 +5,8 @@ use std::time::Duration;
 use super::Flux;
 use crate::operator::share::{self, Connector, Connects, Hot, Reconnect, Retention, SingleUse};
 use crate::stage::{Composed, Publisher, Repeatable, Source};
-use crate::{Disposable, HotMono, Lag};
+use crate::types::Lag;
+use crate::{Disposable, HotMono};
 
 /// How far a subscriber of `share` or `publish` may fall behind.
 const PREFETCH: usize = 256;
@@ -289,7 +290,8 @@ impl<T: Clone + Send + 'static> HotFlux<T> {
     /// With anything but [`Lag::Pace`], a subscriber that stalls cannot stop the others.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Lag, sinks};
+    /// # use tokio_flux::types::Lag;
+    /// # use tokio_flux::{Flux, sinks};
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let (sink, events) = sinks::multicast(2);

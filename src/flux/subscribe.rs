@@ -9,7 +9,8 @@ use crate::operator::subscribe::{Iter, subscribe};
 use crate::operator::transform::Converted;
 use crate::operator::transform::started::{Started, started};
 use crate::stage::{Composed, Publisher};
-use crate::{Disposable, Error, Flow, Mono, Subscriber};
+use crate::types::{Flow, Subscriber};
+use crate::{Disposable, Error, Mono};
 
 /// The recipe of `started`.
 type Starting<P, T> = Converted<Composed<P, (), Started<T>>, Started<T>, FluxOnce<T>>;
@@ -38,7 +39,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Starts the Flux, and sends its signals to the callbacks of `subscriber`.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Subscriber};
+    /// # use tokio_flux::types::Subscriber;
+    /// # use tokio_flux::Flux;
     /// let (sender, seen) = std::sync::mpsc::channel();
     /// let subscriber = Subscriber::new().on_error(move |error| sender.send(error).unwrap());
     /// Flux::<u8>::error("lost").subscribe_with(subscriber);

@@ -1,13 +1,14 @@
 use std::time::{Duration, SystemTime};
 
 use super::Flux;
+use crate::Mono;
 use crate::error::nonzero;
 use crate::operator::flatten::trigger;
 use crate::operator::time::hold::{self, Rate};
 use crate::operator::time::{self, After, Delay, Interval, When, timeout};
 use crate::operator::transform::Converted;
 use crate::stage::{Composed, Count, Late, Pipeline, Publisher, Source};
-use crate::{Flow, Mono, Timed};
+use crate::types::{Flow, Timed};
 
 /// The recipe of `delay_subscription`, which waits for the source `S`.
 pub(crate) type Postponed<P, S, T> = Late<P, (S, Count), T>;

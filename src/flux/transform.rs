@@ -1,6 +1,7 @@
 use std::cmp::Ordering;
 
 use super::{Flux, FluxOnce};
+use crate::BoxError;
 use crate::operator::call::{Constant, Identity, Thunk};
 use crate::operator::flatten::Spread;
 use crate::operator::step::Stepped;
@@ -9,7 +10,7 @@ use crate::operator::transform::{
     deferred, signal, started,
 };
 use crate::stage::{Composed, Count, Late, Publisher, Source};
-use crate::{BoxError, Flow, Signal};
+use crate::types::{Flow, Signal};
 
 /// # Transforming
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
@@ -117,7 +118,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Lets `f` emit a value, skip it, complete or fail.
     ///
     /// ```
-    /// # use tokio_flux::{Flow, Flux};
+    /// # use tokio_flux::types::Flow;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let halves = Flux::from_iter(1..).handle(|n| match n {
@@ -258,7 +260,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// It is a guard, so it sees a refusal too, but what follows stays where it was placed.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let signals = Flux::just(7).concat_with(Flux::error("lost")).materialize().collect_list().await?;
@@ -276,7 +279,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// `f` is a value closure, and what it returns is an inner.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let rows = Flux::from_iter(["name", "ada", "alan"]).switch_on_first(|first, rows| {
@@ -361,7 +365,8 @@ impl<T: Send + 'static, P: Publisher<Item = Signal<T>>> Flux<Signal<T>, P> {
     /// Turns signals back into values and an ending.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let signals = Flux::from_iter([Signal::Next(1), Signal::Complete, Signal::Next(2)]);

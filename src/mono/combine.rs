@@ -11,7 +11,8 @@ use crate::operator::flatten::trigger;
 use crate::operator::reduce::Collect;
 use crate::operator::step::Stepped;
 use crate::stage::{Composed, Publisher, Repeatable, Source};
-use crate::{Error, Flow, Flux};
+use crate::types::Flow;
+use crate::{Error, Flux};
 
 /// The Mono of the value of `P` and that of the Mono or closure `A`.
 type Pair<T, U, P, A> = Mono<(T, U), Composed<P, A, (T, U)>>;

@@ -8,7 +8,8 @@ use crate::operator::call::{Fallible, Identity, Once, Plain, Thunk};
 use crate::operator::create::{Blocking, Callable, Cancellable, Defer, Fail, Just, Never, create};
 use crate::operator::transform::{Apply, MapAsync, Unwrapped};
 use crate::stage::{Composed, Count, Publisher};
-use crate::{BoxError, Error, Flux, MonoSink, Overflow};
+use crate::types::{MonoSink, Overflow};
+use crate::{BoxError, Error, Flux};
 
 /// The recipe that awaits the fallible future which `C` makes from an `A`.
 type Awaited<A, C> = Unwrapped<MapAsync<Just<A>, C>>;

@@ -2,7 +2,6 @@ use std::time::Duration;
 
 use super::Mono;
 use super::optional::Ignored;
-use crate::Flow;
 use crate::operator::call::Once;
 use crate::operator::filter::{Filter, First};
 use crate::operator::flatten::trigger;
@@ -10,6 +9,7 @@ use crate::operator::step::Stepped;
 use crate::operator::time::Delay;
 use crate::operator::transform::Handle;
 use crate::stage::{Composed, Publisher, Source};
+use crate::types::Flow;
 
 /// The Mono of the value that `P` may or may not emit.
 type Maybe<T, P> = Mono<Option<T>, Stepped<P, First>>;
@@ -54,7 +54,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// Lets `f` give a value, give `None` or fail.
     ///
     /// ```
-    /// # use tokio_flux::{Flow, Mono};
+    /// # use tokio_flux::types::Flow;
+    /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let half = Mono::just(7).handle(|n| if n % 2 == 0 { Flow::Emit(n / 2) } else { Flow::Skip });

@@ -1,10 +1,11 @@
 use super::Mono;
+use crate::Flux;
 use crate::operator::call::Once;
 use crate::operator::flatten::expand::Order;
 use crate::operator::flatten::{FlatMap, Mode, Spread};
 use crate::operator::transform::Map;
 use crate::stage::{Composed, Count, Publisher, Source};
-use crate::{Flux, Signal};
+use crate::types::Signal;
 
 /// # Flattening
 ///
@@ -56,7 +57,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// It is a guard, but `f` and what follows stay where they were placed.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Mono, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::{Flux, Mono};
     /// let lines = Mono::<String>::error("no such file").flat_map_signals(|signal| match signal {
     ///     Signal::Next(text) => Flux::just(text),
     ///     _ => Flux::just("nothing".to_owned()),

@@ -1,4 +1,5 @@
 use super::Mono;
+use crate::Flux;
 use crate::operator::call::Once;
 use crate::operator::create::{Empty, Just};
 use crate::operator::filter::{First, Ignore};
@@ -9,7 +10,7 @@ use crate::operator::optional::{
 use crate::operator::step::Stepped;
 use crate::operator::transform::{Apply, Converted, Map};
 use crate::stage::{Composed, Publisher, Source};
-use crate::{Flow, Flux};
+use crate::types::Flow;
 
 /// The recipe that drops every value of `P`, and then gives `None`.
 pub(super) type Ignored<P, T> = Stepped<Stepped<P, Ignore<T>>, First>;

@@ -2,6 +2,7 @@ use std::fmt::Debug;
 use std::panic::Location;
 
 use super::Mono;
+use crate::Error;
 use crate::operator::call::Once;
 use crate::operator::peek::tap::{self, Endings};
 use crate::operator::peek::{self, DoOnNext};
@@ -10,7 +11,7 @@ use crate::operator::step::Stepped;
 use crate::operator::transform::deferred;
 use crate::scheduler::Site;
 use crate::stage::{Composed, Count, Labels, Late, Publisher};
-use crate::{Error, Event, Signal, SignalType};
+use crate::types::{Event, Signal, SignalType};
 
 /// The Mono that `F` watches.
 type Watched<T, P, F> = Mono<T, Composed<P, (Count, F), T>>;
@@ -44,7 +45,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// that is still running upstream.
     ///
     /// ```
-    /// # use tokio_flux::{Mono, SignalType};
+    /// # use tokio_flux::types::SignalType;
+    /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let (sender, seen) = std::sync::mpsc::channel();

@@ -6,7 +6,8 @@ use crate::operator::step::Stepped;
 use crate::operator::transform::Converted;
 use crate::operator::transform::signal;
 use crate::stage::{Composed, Publisher, Repeatable, Source};
-use crate::{BoxError, Error, Flow, Retry};
+use crate::types::Flow;
+use crate::{BoxError, Error, Retry};
 
 /// The recipe that answers an error that `Q` accepts with `A`.
 type Recovered<P, Q, A, T> = Composed<P, (Q, A), T>;

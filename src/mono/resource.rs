@@ -1,7 +1,8 @@
 use super::Mono;
+use crate::BoxError;
 use crate::operator::{peek, resource};
 use crate::stage::{Composed, Publisher, Source};
-use crate::{BoxError, SignalType, Tracked};
+use crate::types::{SignalType, Tracked};
 
 /// # Resources
 impl<T: Send + 'static> Mono<T> {
@@ -82,7 +83,8 @@ impl<T: Send + 'static> Mono<T> {
     /// As [`using_when`](Self::using_when), and tells `release` how the subscription ended.
     ///
     /// ```
-    /// # use tokio_flux::{Mono, SignalType};
+    /// # use tokio_flux::types::SignalType;
+    /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let (sender, seen) = std::sync::mpsc::channel();
@@ -118,7 +120,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// whose own `Drop` cleans up needs none of this.
     ///
     /// ```
-    /// # use tokio_flux::{Mono, Tracked};
+    /// # use tokio_flux::types::Tracked;
+    /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let (sender, unused) = std::sync::mpsc::channel();

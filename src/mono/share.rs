@@ -3,12 +3,13 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Mono;
+use crate::Error;
 use crate::operator::share::{
     self, Cached, Connector, Connects, Hot, Reconnect, Retention, SingleUse,
 };
 use crate::scheduler::timer::later;
 use crate::stage::{Composed, Publisher, Repeatable, Source};
-use crate::{Error, Flow};
+use crate::types::Flow;
 
 /// A Mono whose subscribers all get the outcome of one run. It is `Clone + Send + Sync`.
 pub type HotMono<T> = Mono<T, Hot<T>>;

@@ -7,7 +7,8 @@ use super::{Mono, outcome};
 use crate::operator::call::{Call, Once};
 use crate::operator::subscribe::{Spawned, block, spawn, subscribe};
 use crate::stage::Publisher;
-use crate::{Disposable, Error, Subscriber};
+use crate::types::Subscriber;
+use crate::{Disposable, Error};
 
 /// # Reading
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
@@ -33,7 +34,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// Starts the Mono, and sends its signals to the callbacks of `subscriber`.
     ///
     /// ```
-    /// # use tokio_flux::{Mono, Subscriber};
+    /// # use tokio_flux::types::Subscriber;
+    /// # use tokio_flux::Mono;
     /// let (sender, seen) = std::sync::mpsc::channel();
     /// let subscriber = Subscriber::new().on_error(move |error| sender.send(error).unwrap());
     /// Mono::<u8>::error("lost").subscribe_with(subscriber);

@@ -1,7 +1,6 @@
 use std::time::{Duration, SystemTime};
 
 use super::Mono;
-use crate::Timed;
 use crate::flux::time::Postponed;
 use crate::operator::call::Once;
 use crate::operator::create::Never;
@@ -9,6 +8,7 @@ use crate::operator::flatten::trigger;
 use crate::operator::time::{self, Delay, When, timeout};
 use crate::operator::transform::Converted;
 use crate::stage::{Composed, Count, Publisher, Source};
+use crate::types::Timed;
 
 /// # Waiting
 impl Mono<()> {

@@ -6,7 +6,8 @@ use crate::operator::transform::{
     Apply, Converted, Map, MapAsync, TryMap, Unwrapped, deferred, signal,
 };
 use crate::stage::{Composed, Count, Late, Publisher};
-use crate::{BoxError, Flux, Signal};
+use crate::types::Signal;
+use crate::{BoxError, Flux};
 
 /// # Transforming
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
@@ -126,7 +127,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// It is a guard, but what follows stays where it was placed.
     ///
     /// ```
-    /// # use tokio_flux::{Mono, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// assert!(matches!(Mono::just(7).materialize().await?, Signal::Next(7)));
@@ -198,7 +200,8 @@ impl<T: Send + 'static, P: Publisher<Item = Signal<T>>> Mono<Signal<T>, P> {
     /// Turns a signal back into a value, an error, or `None` for completion.
     ///
     /// ```
-    /// # use tokio_flux::{Mono, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// assert_eq!(Mono::just(Signal::Next(7)).dematerialize().await?, Some(7));

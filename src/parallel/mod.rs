@@ -106,7 +106,7 @@ impl<T: Send + 'static> ParallelFlux<T, Empty<T>> {
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
-    /// let rails = tokio_flux::ParallelFlux::from_rails([Flux::range(1, 2).boxed(), Flux::just(7).boxed()]);
+    /// let rails = tokio_flux::types::ParallelFlux::from_rails([Flux::range(1, 2).boxed(), Flux::just(7).boxed()]);
     /// assert_eq!(rails.reduce(|a, b| a + b).await?, Some(10));
     /// # Ok(()) }
     /// ```

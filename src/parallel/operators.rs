@@ -7,7 +7,8 @@ use std::sync::Arc;
 use super::ParallelFlux;
 use crate::operator::peek;
 use crate::stage::{Count, Publisher, Source};
-use crate::{BoxError, Error, Flux, FluxOnce, Signal};
+use crate::types::Signal;
+use crate::{BoxError, Error, Flux, FluxOnce};
 
 /// # On each rail
 ///

@@ -5,7 +5,8 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use crate::operator::peek::tap::observe;
 use crate::stage::Count;
-use crate::{Event, Flux, Mono, Source};
+use crate::types::Event;
+use crate::{Flux, Mono, Source};
 
 /// A source that remembers whether it was subscribed to, read or cancelled.
 ///

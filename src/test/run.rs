@@ -11,9 +11,10 @@ use futures::{FutureExt, StreamExt};
 use tokio::task::yield_now;
 use tokio::time::{Instant, sleep};
 
+use crate::FluxOnce;
 use crate::error::catch;
 use crate::scheduler::{Site, is_clock_held, timer};
-use crate::{FluxOnce, Signal};
+use crate::types::Signal;
 
 /// How many signals are read ahead while the test waits.
 const READ_AHEAD: usize = 4096;

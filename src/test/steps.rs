@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::Verification;
 use super::run::{Action, Step, Verdict};
-use crate::{Error, ErrorKind, Flux, FluxOnce, Signal, Source};
+use crate::types::Signal;
+use crate::{Error, ErrorKind, Flux, FluxOnce, Source};
 
 /// A script that a Flux or a Mono is checked against, step by step.
 ///

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tokio::time::{Instant, sleep_until};
-use tokio_flux::{Error, Flow, Flux, Mono, Repeatable, Retry, Signal};
+use tokio_flux::types::{Flow, Signal};
+use tokio_flux::{Error, Flux, Mono, Repeatable, Retry};
 
 use crate::mono;
 use crate::node::{Node, User, code, hash, in_turn, pair, pick};

@@ -29,7 +29,8 @@ fn joined<T: Send + 'static, P: Publisher<Item = T>>(flux: Flux<T, P>) -> Pin<Bo
 fn handles_are_clone_send_and_sync_for_values_that_are_not() {
     use std::cell::Cell;
     use tokio_flux::sinks::{OneSink, Sink};
-    use tokio_flux::{Confined, ConnectableFlux, HotFlux, HotMono, Mono};
+    use tokio_flux::types::ConnectableFlux;
+    use tokio_flux::{Confined, HotFlux, HotMono, Mono};
 
     fn shareable<T: Clone + Send + Sync + 'static>(_: Option<T>) {}
     shareable::<(HotFlux<Cell<u8>>, HotMono<Cell<u8>>)>(None);

@@ -8,7 +8,8 @@ use futures::{FutureExt, SinkExt, StreamExt};
 use tokio::time::timeout;
 use tokio_flux::sinks::{self, Refusal, Sink};
 use tokio_flux::test::StepVerifier;
-use tokio_flux::{ErrorKind, Flux, FluxOnce, HotFlux, Lag};
+use tokio_flux::types::Lag;
+use tokio_flux::{ErrorKind, Flux, FluxOnce, HotFlux};
 
 use crate::joined;
 use crate::support::*;

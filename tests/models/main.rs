@@ -64,6 +64,8 @@ mod schedulers;
 mod sinks;
 #[path = "../../src/stage/mod.rs"]
 mod stage;
+#[path = "../../src/types.rs"]
+mod types;
 
 // What the source expects at the root, as in `src/lib.rs`.
 pub use tokio_util::sync::CancellationToken;
@@ -71,18 +73,8 @@ pub use tokio_util::sync::CancellationToken;
 pub use crate::confined::Confined;
 pub use crate::context::Context;
 pub use crate::error::{BoxError, Error, ErrorKind};
-pub use crate::flux::{ConnectableFlux, Flux, FluxOnce, HotFlux};
+pub use crate::flux::{Flux, FluxOnce, HotFlux};
 pub use crate::mono::{HotMono, Mono, MonoOnce};
-pub use crate::operator::backpressure::Overflow;
-pub use crate::operator::create::{FluxSink, MonoSink};
-pub use crate::operator::peek::{Event, SignalType, Tracked};
-pub use crate::operator::recover::{Retry, RetrySignal};
-pub use crate::operator::share::Lag;
-pub use crate::operator::step::Flow;
-pub use crate::operator::subscribe::{Iter, Subscriber, Subscription};
-pub use crate::operator::time::Timed;
-pub use crate::operator::transform::signal::Signal;
-pub use crate::parallel::ParallelFlux;
+pub use crate::operator::recover::Retry;
 pub use crate::scheduler::{Disposable, Scheduler};
-pub use crate::stage::hop::Emitter;
-pub use crate::stage::{Boxed, BoxedOnce, Publisher, Repeatable, Source};
+pub use crate::stage::{Publisher, Repeatable, Source};

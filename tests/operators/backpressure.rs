@@ -5,7 +5,8 @@ use std::sync::mpsc;
 
 use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep};
-use tokio_flux::{ErrorKind, Flux, FluxOnce, Overflow};
+use tokio_flux::types::Overflow;
+use tokio_flux::{ErrorKind, Flux, FluxOnce};
 
 use crate::probe::{alive, item, made, paused, threaded};
 use crate::support::{HOUR, idle, ms, signals, single, until, upto, values};

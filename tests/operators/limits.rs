@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use tokio_flux::schedulers::immediate;
-use tokio_flux::{ErrorKind, Flux, FluxOnce, Mono, Overflow, Publisher, Retry};
+use tokio_flux::types::Overflow;
+use tokio_flux::{ErrorKind, Flux, FluxOnce, Mono, Publisher, Retry};
 
 use crate::probe::paused;
 use crate::support::{HOUR, kind, ms, signals, values};
@@ -55,7 +56,7 @@ fn sizes_and_counts_give_a_result_or_a_refusal() {
         let always = || [gives(ALL), gives(ALL), gives(ALL)];
         let unless_zero = || [refused(), gives(ALL), gives(ALL)];
         let batched = || [refused(), gives(ALL), gives(&[123])];
-        let burst = |sink: tokio_flux::FluxSink<i32>| {
+        let burst = |sink: tokio_flux::types::FluxSink<i32>| {
             (1..=3).for_each(|n| sink.next(n));
             sink.complete();
         };

@@ -7,7 +7,8 @@ use std::task::Poll;
 
 use futures::StreamExt;
 use tokio::time::{Instant, sleep};
-use tokio_flux::{ErrorKind, Flux, Mono, Retry, SignalType, schedulers};
+use tokio_flux::types::SignalType;
+use tokio_flux::{ErrorKind, Flux, Mono, Retry, schedulers};
 
 use crate::probe::{alive, item, made, paused, reported, threaded};
 use crate::support::{

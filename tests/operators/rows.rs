@@ -6,7 +6,8 @@ use std::cmp::Ordering;
 
 use futures::stream;
 use tokio_flux::schedulers::immediate;
-use tokio_flux::{Error, Flow, Flux, FluxSink, Mono, Overflow, Retry, Signal};
+use tokio_flux::types::{Flow, FluxSink, Overflow, Signal};
+use tokio_flux::{Error, Flux, Mono, Retry};
 
 use crate::probe::{Item, item, off, on};
 use crate::support::{HOUR, ms, ok};
@@ -83,7 +84,7 @@ fn policy() -> Retry {
     let policy = policy
         .do_before_retry(|_| off(()))
         .do_after_retry(|_| off(()));
-    policy.on_retry_exhausted(|retry| off(retry.failure().clone()))
+    policy.on_retry_exhausted_throw(|retry| off(retry.failure().clone()))
 }
 
 fn sources(f: Flux<Item>) -> Flux<Flux<Item>> {
@@ -159,7 +160,7 @@ pub(crate) fn flux_rows() -> Vec<Row> {
         Flux::from_source(f);
         Flux::generate(|| off(Some(item(9)))).take(2).concat_with(f) => Unplaces;
         Flux::generate_with(item(9), |x| off(Some(x.clone()))).take(2).concat_with(f) => Unplaces;
-        Flux::try_generate(item(9), |x| off(Some(ok(x.clone())))).take(2).concat_with(f) => Unplaces;
+        Flux::try_generate_with(item(9), |x| off(Some(ok(x.clone())))).take(2).concat_with(f) => Unplaces;
         Flux::create(fill).concat_with(f) => Unplaces;
         Flux::create_with(2, Overflow::DropOldest, fill).concat_with(f) => Unplaces;
         Flux::push(fill).concat_with(f) => Unplaces;

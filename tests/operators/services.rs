@@ -5,7 +5,8 @@ use std::thread;
 
 use futures::{FutureExt, StreamExt};
 use tokio::time::{Instant, sleep, timeout};
-use tokio_flux::{Context, ErrorKind, Flux, Mono, Overflow};
+use tokio_flux::types::Overflow;
+use tokio_flux::{Context, ErrorKind, Flux, Mono};
 
 use crate::probe::{alive, item, paused, reported, threaded};
 use crate::support::{

@@ -1,7 +1,8 @@
 //! The context and the `tracing` span follow the work.
 
 use futures::{StreamExt, future};
-use tokio_flux::{Context, ErrorKind, Flux, Mono, Retry, Scheduler, Subscriber};
+use tokio_flux::types::Subscriber;
+use tokio_flux::{Context, ErrorKind, Flux, Mono, Retry, Scheduler};
 use tracing::{Instrument, Span};
 
 use crate::support::*;

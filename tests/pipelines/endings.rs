@@ -4,7 +4,8 @@ use std::future::ready;
 
 use futures::{StreamExt, poll, stream};
 use tokio_flux::ErrorKind::{Disposed, Failed, Panicked};
-use tokio_flux::{Error, Flux, Mono, Retry, Scheduler, SignalType, schedulers};
+use tokio_flux::types::SignalType;
+use tokio_flux::{Error, Flux, Mono, Retry, Scheduler, schedulers};
 
 use crate::support::*;
 

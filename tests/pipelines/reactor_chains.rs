@@ -2,7 +2,8 @@
 //!
 //! `main` reads the pipeline, and `home` is a worker of its runtime.
 
-use tokio_flux::{Flux, Mono, Retry, SignalType};
+use tokio_flux::types::SignalType;
+use tokio_flux::{Flux, Mono, Retry};
 
 use crate::support::{HOUR, here, ms, values};
 use crate::trace::traced;

@@ -4,7 +4,8 @@ use std::sync::mpsc::{self, Receiver};
 
 use futures::executor::block_on;
 use tokio_flux::ErrorKind::{Failed, Invalid, Panicked};
-use tokio_flux::{ErrorKind, Flux, Mono, Subscriber, Subscription, schedulers};
+use tokio_flux::types::{Subscriber, Subscription};
+use tokio_flux::{ErrorKind, Flux, Mono, schedulers};
 
 use crate::support::*;
 
@@ -190,7 +191,7 @@ fn dropping_an_iterator_cancels_its_pipeline() {
                 .unwrap(),
             0
         );
-        assert_eq!(ended.recv(), Ok(tokio_flux::SignalType::Cancel));
+        assert_eq!(ended.recv(), Ok(tokio_flux::types::SignalType::Cancel));
     });
 }
 

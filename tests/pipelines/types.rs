@@ -6,7 +6,8 @@ use std::fmt::Display;
 use futures::future::join_all;
 use futures::{StreamExt, poll};
 use tokio_flux::ErrorKind::Invalid;
-use tokio_flux::{Context, Error, Flux, FluxOnce, Iter, Mono, MonoOnce, Subscription};
+use tokio_flux::types::{Iter, Subscription};
+use tokio_flux::{Context, Error, Flux, FluxOnce, Mono, MonoOnce};
 
 use crate::support::*;
 

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::executor::block_on;
-use tokio_flux::{Error, ErrorKind, Mono, Subscriber, schedulers};
+use tokio_flux::types::Subscriber;
+use tokio_flux::{Error, ErrorKind, Mono, schedulers};
 
 use crate::support::*;
 

@@ -1,4 +1,4 @@
-/// The iterator of `generate_with` and `try_generate`.
+/// The iterator of `generate_with` and `try_generate_with`.
 #[derive(Clone, Debug)]
 pub struct Generator<S, F> {
     pub(crate) state: S,

@@ -57,7 +57,8 @@ impl<T: Send + 'static> FluxSink<T> {
     /// Sends `value` as soon as the queue has room, or fails with `Cancelled` if nobody is reading.
     ///
     /// ```
-    /// # use tokio_flux::{Error, Flux, Overflow};
+    /// # use tokio_flux::types::Overflow;
+    /// # use tokio_flux::{Error, Flux};
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let values = Flux::create_with(1, Overflow::Error, |sink| {

@@ -369,12 +369,12 @@ impl Retry {
     ///
     /// ```
     /// # use tokio_flux::{Mono, Retry};
-    /// let policy = Retry::max(2).on_retry_exhausted(|retry| retry.failure().clone());
+    /// let policy = Retry::max(2).on_retry_exhausted_throw(|retry| retry.failure().clone());
     /// let error = Mono::<()>::error("down").retry_when(policy).block().unwrap_err();
     /// assert_eq!(error.to_string(), "down");
     /// ```
-    #[doc(alias("onRetryExhaustedThrow", "on_retry_exhausted_throw"))]
-    pub fn on_retry_exhausted<F, E>(mut self, error: F) -> Self
+    #[doc(alias = "onRetryExhaustedThrow")]
+    pub fn on_retry_exhausted_throw<F, E>(mut self, error: F) -> Self
     where
         F: Fn(&RetrySignal) -> E + Send + Sync + 'static,
         E: Into<BoxError> + 'static,
@@ -385,7 +385,7 @@ impl Retry {
 
     /// The policy of `retry(n)`, which ends with the last error itself.
     pub(crate) fn plain(retries: u64) -> Self {
-        Self::max(retries).on_retry_exhausted(|signal| signal.failure.clone())
+        Self::max(retries).on_retry_exhausted_throw(|signal| signal.failure.clone())
     }
 
     pub(crate) fn with_companion<S: Source>(

@@ -16,7 +16,8 @@ use crate::{Context, Disposable, Error, hooks};
 /// completion callbacks run after it, at home or on the subscribing thread, and must not block.
 ///
 /// ```
-/// use tokio_flux::{Flux, Subscriber};
+/// use tokio_flux::types::Subscriber;
+/// use tokio_flux::Flux;
 ///
 /// let (sender, receiver) = std::sync::mpsc::channel();
 /// let subscriber = Subscriber::new()

@@ -6,10 +6,10 @@ use futures::stream;
 use tokio::runtime::Handle;
 
 use super::*;
-use crate::Emitter;
 use crate::scheduler::Venue;
 use crate::stage::hop::{self, Admission, Origin, Prefetch};
 use crate::stage::{Closed, Count};
+use crate::types::Emitter;
 
 /// Starts a stage whose ring has `slots`. Two more values wait outside the ring.
 fn start(pool: &Scheduler, origin: Origin<u8>, slots: usize) -> Closed<u8> {

@@ -3,7 +3,8 @@
 use std::sync::mpsc;
 
 use super::*;
-use crate::{Subscriber, sinks};
+use crate::sinks;
+use crate::types::Subscriber;
 
 /// `operator/subscribe/deliver.rs`.
 ///
