@@ -1,6 +1,7 @@
 use super::{Flux, FluxOnce};
+use crate::operator::batch::spans::EitherSpan;
 use crate::operator::batch::window::group_join;
-use crate::operator::combine::join::{self, EitherSpan, Pairs};
+use crate::operator::combine::join::{self, Pairs};
 use crate::operator::combine::race::{self, Winner};
 use crate::operator::combine::{latest, zip};
 use crate::operator::create::FromIter;

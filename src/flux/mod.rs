@@ -39,6 +39,8 @@ mod backpressure;
 
 mod share;
 
+mod connectable;
+
 mod peek;
 
 mod resource;
@@ -57,7 +59,8 @@ use std::task::{Context, Poll};
 use futures::Stream;
 use pin_project::pin_project;
 
-pub use self::share::{ConnectableFlux, HotFlux};
+pub use self::connectable::ConnectableFlux;
+pub use self::share::HotFlux;
 use crate::operator::step::{Flow, Step, Stepped};
 use crate::operator::transform::{Converted, Passive};
 use crate::stage::{

@@ -4,8 +4,7 @@ use super::Flux;
 use crate::Mono;
 use crate::error::nonzero;
 use crate::operator::flatten::trigger;
-use crate::operator::time::hold::{self, Rate};
-use crate::operator::time::{self, After, Delay, Interval, When, timeout};
+use crate::operator::time::{self, After, Delay, Interval, Rate, When, hold, timeout};
 use crate::operator::transform::Converted;
 use crate::stage::{Composed, Count, Late, Pipeline, Publisher, Source};
 use crate::types::{Flow, Timed};
@@ -367,7 +366,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         per_second: impl Into<f64>,
         burst: usize,
     ) -> Flux<T, Composed<P, Rate, T>> {
-        self.try_compose(Rate::new(per_second.into(), burst), hold::rate_limit)
+        self.try_compose(Rate::new(per_second.into(), burst), time::rate_limit)
     }
 
     /// Pairs each value with the time since the one before it, or since the subscription.

@@ -36,9 +36,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// # Ok(()) }
     /// ```
     pub fn context_put<V: Send + Sync + 'static>(self, value: V) -> Mono<T, Late<P, V, T>> {
-        self.compose_late(value, |upstream, value, env| {
-            deferred::context_write(upstream, |context| context.with(value), env)
-        })
+        self.flux().context_put(value).into_mono()
     }
 
     /// As [`transform_deferred`](Self::transform_deferred), and shows `f` the subscriber's [`Context`].

@@ -335,8 +335,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// ```
     #[track_caller]
     pub fn checkpoint(self) -> Mono<T, Composed<P, (Labels, Site), T>> {
-        let labels = self.pipeline.labels();
-        self.compose((labels, Location::caller()), peek::checkpoint)
+        self.flux().checkpoint().into_mono()
     }
 
     /// As [`checkpoint`](Self::checkpoint), with `description` for the name.
@@ -351,8 +350,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// ```
     #[track_caller]
     pub fn checkpoint_as(self, description: &str) -> Mono<T, Composed<P, (Labels, Site), T>> {
-        let labels = Labels::default().named(description);
-        self.compose((labels, Location::caller()), peek::checkpoint)
+        self.flux().checkpoint_as(description).into_mono()
     }
 
     /// Records the values that pass, and how long each subscription took to end and how, in the

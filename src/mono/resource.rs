@@ -1,8 +1,8 @@
 use super::Mono;
-use crate::BoxError;
 use crate::operator::{peek, resource};
 use crate::stage::{Composed, Publisher, Source};
 use crate::types::{SignalType, Tracked};
+use crate::{BoxError, Flux};
 
 /// # Resources
 impl<T: Send + 'static> Mono<T> {
@@ -75,9 +75,7 @@ impl<T: Send + 'static> Mono<T> {
         S: Publisher<Item = T>,
         C: Source,
     {
-        acquire.compose((make, release), |acquire, (make, release), env| {
-            resource::using_when(acquire, (make, |resource, _| release(resource)), env)
-        })
+        Flux::using_when(acquire, make, release).into_mono()
     }
 
     /// As [`using_when`](Self::using_when), and tells `release` how the subscription ended.

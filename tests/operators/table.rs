@@ -312,7 +312,7 @@ const READERS: [&str; 12] = [
     "to_iterable",
 ];
 /// The hot and parallel operators have tests of their own.
-const OTHER_FILES: [&str; 2] = ["share.rs", "parallel.rs"];
+const OTHER_FILES: [&str; 3] = ["share.rs", "connectable.rs", "parallel.rs"];
 
 #[test]
 fn the_table_has_every_operator() {

@@ -3,7 +3,7 @@
 use std::task::{Context, Poll, ready};
 
 use futures::StreamExt;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, Either};
 use futures::stream::FuturesUnordered;
 
 use crate::Error;
@@ -14,6 +14,9 @@ pub enum Span<T> {
     Open(u64, T),
     Close(u64),
 }
+
+/// The span of a value from either source of a join.
+pub(crate) type EitherSpan<L, R> = Either<Span<L>, Span<R>>;
 
 pub(crate) struct Spans<T, F> {
     openings: Closed<T>,

@@ -10,8 +10,7 @@ use futures::future::Either;
 use super::cut::Cut;
 use super::overlap::Overlap;
 use super::router::{LaneId, Router, route};
-use super::spans::Span;
-use crate::operator::combine::join::EitherSpan;
+use super::spans::{EitherSpan, Span};
 use crate::operator::step::Stepped;
 use crate::operator::transform::Apply;
 use crate::stage::{BoxedOnce, Env, Erased, Publisher};
@@ -74,9 +73,9 @@ where
             return;
         };
         open.extend(opens.map(|id| (id, router.open(()))));
-        value
-            .into_iter()
-            .for_each(|value| push_to_all(router, &open, value));
+        if let Some(value) = value {
+            push_to_all(router, &open, value);
+        }
         router.close(closes.and_then(|id| open.remove(&id)?));
     }))
 }
@@ -128,9 +127,9 @@ where
         move |span, router| match span {
             Some(Either::Left(Span::Open(id, left))) => {
                 let lane = router.open(left);
-                rights
-                    .values()
-                    .for_each(|right| _ = router.push(lane, right.clone()));
+                for right in rights.values() {
+                    let _ = router.push(lane, right.clone());
+                }
                 lefts.insert(id, lane);
             }
             Some(Either::Right(Span::Open(id, right))) => {

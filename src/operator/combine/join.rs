@@ -6,13 +6,10 @@ use std::task::{Context, Poll};
 use futures::future::Either;
 use futures::stream;
 
-use crate::operator::batch::spans::{Span, Spans};
+use crate::operator::batch::spans::{EitherSpan, Span, Spans};
 use crate::operator::prefetch::PREFETCH;
 use crate::operator::step::{Flow, Step};
 use crate::stage::{Count, Env, Erased, Next, Publisher, Source};
-
-/// The span of a value from either source.
-pub(crate) type EitherSpan<L, R> = Either<Span<L>, Span<R>>;
 
 /// The spans of both sources, until neither has more to open. They are followed in a task at home, so
 /// that what overlaps does not depend on when the reader looks.

@@ -136,9 +136,9 @@ impl<T: Send + 'static> FluxSink<T> {
     #[doc(alias = "onCancel")]
     pub fn on_cancel(&self, callback: impl FnOnce() + Send + 'static) {
         self.on_ending(|ending| {
-            (ending == SignalType::Cancel)
-                .then(callback)
-                .unwrap_or_default()
+            if ending == SignalType::Cancel {
+                callback();
+            }
         });
     }
 
@@ -297,10 +297,9 @@ where
         if let Some((registration, queue)) = &mut registering
             && let Poll::Ready(outcome) = registration.poll(cx)
         {
-            outcome
-                .and_then(Result::err)
-                .into_iter()
-                .for_each(|error| queue.end(Err(error)));
+            if let Some(Err(error)) = outcome {
+                queue.end(Err(error));
+            }
             registering = None;
         }
         reader.poll_next_unpin(cx)

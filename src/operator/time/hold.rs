@@ -7,19 +7,18 @@ use futures::stream;
 use tokio::time::Instant;
 
 use super::{Timer, later};
-use crate::error::{Error, nonzero};
 use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::stage::{Env, Erased, Publisher};
 
 /// The most values that `delay_sequence` holds.
 const LONGEST_SEQUENCE: usize = 4096;
-/// How late a timer may be. A rate limit makes up for that much, or it could not pass 1,000 a second.
-const TIMER_LAG: Duration = Duration::from_millis(2);
 
-/// Holds up to `capacity` values, each until the time that `due` makes of that of its arrival. So it
-/// does an ending that comes before the last value is due, which takes room for more than one.
-fn hold<P: Publisher>(
+/// Holds up to `capacity` values, each until the time that `due` makes of that of its arrival.
+///
+/// An ending that comes before the last value is due is delayed in the same way. With a `capacity` of
+/// one, upstream is not read that early.
+pub(super) fn hold<P: Publisher>(
     upstream: P,
     capacity: usize,
     mut due: impl FnMut(Instant) -> Instant + Send + 'static,
@@ -73,44 +72,4 @@ pub(crate) fn delay_sequence<P: Publisher>(
         move |now| later(now, delay),
         env,
     )
-}
-
-/// A bucket of `burst` tokens that gains `per_second`.
-#[derive(Clone, Copy, Debug)]
-pub struct Rate {
-    per_second: f64,
-    burst: f64,
-}
-
-impl Rate {
-    pub(crate) fn new(per_second: f64, burst: usize) -> Result<Self, Error> {
-        if !(per_second > 0.0 && per_second.is_finite()) {
-            return Err(Error::invalid("per_second must be finite and above zero"));
-        }
-        let burst = nonzero("burst", burst)? as f64;
-        Ok(Self { per_second, burst })
-    }
-
-    fn time_for(self, tokens: f64) -> Duration {
-        Duration::try_from_secs_f64(tokens.max(0.0) / self.per_second).unwrap_or(Duration::MAX)
-    }
-}
-
-pub(crate) fn rate_limit<P: Publisher>(upstream: P, rate: Rate, env: Env<'_>) -> Erased<P::Item> {
-    // The bucket was last full at `since`, and `taken` tokens have gone since then.
-    let (mut since, mut taken) = (env.home().now(), 0.0);
-    let mut last_wait = None;
-    let due = move |now| {
-        let timer_was_late = last_wait.is_some_and(|due| now < later(due, TIMER_LAG));
-        if later(since, rate.time_for(taken)) < now && !timer_was_late {
-            (since, taken) = (now, 0.0);
-        }
-        taken += 1.0;
-        let due = later(since, rate.time_for(taken - rate.burst));
-        if due > now {
-            last_wait = Some(due);
-        }
-        due
-    };
-    hold(upstream, 1, due, env)
 }

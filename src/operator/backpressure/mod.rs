@@ -1,5 +1,8 @@
 //! Reading a source at its own speed, whatever the reader's.
 
+mod grace;
+mod overflow;
+
 use std::future::poll_fn;
 use std::pin::pin;
 use std::task::{Context, Poll, ready};
@@ -9,97 +12,14 @@ use futures::future::select;
 use futures::{StreamExt, stream};
 use tokio::time::Instant;
 
-use super::queue::{self, Offered, Reader, Writer};
+use self::grace::Grace;
+pub use self::overflow::Overflow;
+use super::queue::{Offered, Writer};
 use super::time::{Timer, later};
+use crate::Error;
 use crate::stage::{Closed, Env, Erased, Errand, Publisher, caught};
-use crate::{Error, ErrorKind};
 
-/// The time that a reader which is keeping up has for each place in the queue, up to so many places.
-const GRACE: Duration = Duration::from_millis(1);
-const MOST_PLACES: usize = 64;
-/// It has this many times as long once it has got through a full queue in time.
-const TRUST: u32 = 4;
-
-/// How long a full queue waits for its reader. Without it a burst would overflow before the reader's
-/// task had run, or whenever a busy machine took its thread away for a moment.
-///
-/// It begins afresh when the reader waits for a value, or has read a full queue in time.
-struct Grace {
-    capacity: usize,
-    is_trusted: bool,
-    until: Instant,
-    /// How many values have found room since the queue was first full.
-    read: Option<usize>,
-}
-
-impl Grace {
-    fn new(capacity: usize, now: Instant) -> Self {
-        let mut grace = Self {
-            capacity,
-            is_trusted: false,
-            until: now,
-            read: None,
-        };
-        grace.renew(now);
-        grace
-    }
-
-    fn renew(&mut self, now: Instant) {
-        self.is_trusted |= self.read.take().is_some() && now < self.until;
-        let span = GRACE * self.capacity.clamp(1, MOST_PLACES) as u32;
-        self.until = now + if self.is_trusted { span * TRUST } else { span };
-    }
-
-    /// The queue is full. It gives the time to wait until.
-    fn begin_wait(&mut self) -> Instant {
-        self.read.get_or_insert(0);
-        self.until
-    }
-
-    /// A value has found room.
-    fn count(&mut self, timer: &Timer) {
-        if let Some(read) = &mut self.read {
-            *read += 1;
-            if *read == self.capacity.max(MOST_PLACES) && timer.now() < self.until {
-                self.renew(timer.now());
-            }
-        }
-    }
-}
-
-/// What happens to a value that finds a bounded queue full.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Overflow {
-    /// The source is cancelled. The reader gets the queued values and then an `Overflow` error.
-    Error,
-    /// The value is dropped.
-    DropLatest,
-    /// The oldest queued value is dropped to make room.
-    DropOldest,
-}
-
-impl Overflow {
-    pub(crate) fn queue<T>(self, capacity: usize) -> (Writer<T>, Reader<T>) {
-        match self {
-            Self::DropOldest => queue::evicting(capacity),
-            Self::Error | Self::DropLatest => queue::bounded(capacity),
-        }
-    }
-
-    /// Deals with a `value` that found the queue full, and gives the one that is lost.
-    pub(crate) fn apply<T>(self, queue: &Writer<T>, value: T) -> Option<T> {
-        match self {
-            Self::DropOldest => return queue.push_evicting(value),
-            Self::DropLatest => {}
-            Self::Error => {
-                let why = "the queue is full: its reader is slower than its source";
-                let _ = queue.try_end(Err(Error::of(ErrorKind::Overflow, why)));
-            }
-        }
-        Some(value)
-    }
-}
-
+/// The queue of an `on_backpressure_*` operator, and what it does with the values that it loses.
 #[derive(Clone, Debug)]
 pub struct Policy<F> {
     pub(crate) capacity: usize,
@@ -191,9 +111,9 @@ impl<F> Policy<F> {
                 let is_same = values.front()?.0 == Some(expiry);
                 is_same.then(|| values.pop_front())?
             });
-            expired
-                .into_iter()
-                .for_each(|(_, value)| (self.on_drop)(value));
+            if let Some((_, value)) = expired {
+                (self.on_drop)(value);
+            }
         }
         Poll::Ready(Ok(()))
     }
