@@ -330,7 +330,8 @@ impl<T: Send + 'static> Mono<T> {
     pub fn first_with_signal<P: Publisher<Item = T>>(
         monos: impl IntoIterator<Item = Mono<T, P>>,
     ) -> Raced<T, P> {
-        Flux::first_with_signal(monos).into_mono()
+        let monos = Vec::from_iter(monos);
+        Mono::new(Composed::new(monos, Winner::FirstOutcome, race::first_of))
     }
 
     /// Gives the first value of any of the Monos, as [`Flux::first_with_value`] does.

@@ -80,6 +80,19 @@ fn a_long_list_is_not_polled_in_full_for_each_signal() {
 }
 
 #[test]
+fn a_race_of_nothing_is_an_empty_flux_or_a_failed_mono() {
+    paused(async || {
+        let (monos, fluxes) = (Vec::<Mono<i32>>::new, Vec::<Flux<i32>>::new);
+        assert_eq!(values(Flux::first_with_signal(monos())).await, [0; 0]);
+        assert_eq!(values(Flux::first_with_signal(fluxes())).await, [0; 0]);
+        assert_eq!(
+            kind(Mono::first_with_signal(monos()).await),
+            ErrorKind::NoElement
+        );
+    });
+}
+
+#[test]
 fn a_merge_subscribes_to_every_source_before_its_first_value() {
     paused(async || {
         for first in [1, 10, i32::MAX] {

@@ -15,6 +15,8 @@ use crate::{Error, ErrorKind};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Winner {
     FirstSignal,
+    /// As `FirstSignal`, for a Mono, which cannot be empty.
+    FirstOutcome,
     FirstValue,
 }
 
@@ -67,9 +69,7 @@ pub(crate) fn first_of<S: Source>(
         .into_iter()
         .map(|source| source.start(env))
         .collect();
-    let is_empty_flux =
-        runners.is_empty() && winner == Winner::FirstSignal && S::COUNT == Count::Many;
-    let stream = if is_empty_flux {
+    let stream = if runners.is_empty() && winner == Winner::FirstSignal {
         Closed::ended(None)
     } else {
         race(runners, winner)
