@@ -60,7 +60,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.on_backpressure_buffer_with(capacity, Overflow::Error, drop)
     }
 
-    /// Queues every value that a slow reader has not taken, without limit. It is a guard.
+    /// Queues every value that a slow reader has not taken, without limit.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -117,6 +119,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// It is a guard, so `on_drop` must not block.
     ///
+    /// ```text
+    /// upstream  ─1─2───────3─|
+    /// reader    ─1════════════3|
+    /// on_drop      (ttl)2
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn ms(n: u64) -> Duration { Duration::from_millis(n) }
@@ -145,7 +153,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.try_compose(nonzero("ttl", ttl).map(policy), on_backpressure)
     }
 
-    /// Drops the values that come while the reader is busy. It is a guard.
+    /// Drops the values that come while the reader is busy.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1─2─3─4─5|
@@ -189,7 +199,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.on_backpressure_buffer_with(0, Overflow::DropLatest, on_drop)
     }
 
-    /// Keeps only the latest of the values that come while the reader is busy. It is a guard.
+    /// Keeps only the latest of the values that come while the reader is busy.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1─2─3─4─5|
@@ -211,7 +223,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.on_backpressure_buffer_with(1, Overflow::DropOldest, drop)
     }
 
-    /// Fails with `Overflow` if a value comes while the reader is busy. It is a guard.
+    /// Fails with `Overflow` if a value comes while the reader is busy.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1──2✂

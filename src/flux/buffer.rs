@@ -100,7 +100,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.cut_in_time(size, limit, Since::FirstValue).gather()
     }
 
-    /// Emits what has come, if anything, each `period`. It is a guard, and holds one period's values.
+    /// Emits what has come, if anything, each `period`.
+    ///
+    /// It is a guard, and holds one period's values.
     ///
     /// ```text
     /// upstream  ─1─2───┆──────┆─3─|
@@ -145,7 +147,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose(boundary, cut::by_boundary).gather()
     }
 
-    /// Ends a batch with each value that `predicate` accepts. It holds one batch.
+    /// Ends a batch with each value that `predicate` accepts.
+    ///
+    /// It holds one batch.
     ///
     /// ```text
     /// upstream  ─a─B─────c─d─E|      capitals are accepted
@@ -168,7 +172,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(ByPredicate(Rule::Until, predicate)).gather()
     }
 
-    /// Begins a batch with each value that `predicate` accepts. It holds one batch.
+    /// Begins a batch with each value that `predicate` accepts.
+    ///
+    /// It holds one batch.
     ///
     /// ```text
     /// upstream  ─a─B───c─D─────|     capitals are accepted
@@ -194,7 +200,14 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
             .gather()
     }
 
-    /// Ends a batch at each value that `predicate` refuses, and drops that. It holds one batch.
+    /// Ends a batch at each value that `predicate` refuses, and drops that.
+    ///
+    /// It holds one batch.
+    ///
+    /// ```text
+    /// upstream  ─a─b─X─────X─c|      X is refused
+    /// output    ─────[a,b]────[c]|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -212,7 +225,14 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(ByPredicate(Rule::While, predicate)).gather()
     }
 
-    /// Groups each run of equal values. It holds one run.
+    /// Groups each run of equal values.
+    ///
+    /// It holds one run.
+    ///
+    /// ```text
+    /// upstream  ─1─1─2─────1───|
+    /// output    ─────[1,1]─[2]─[1]|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -230,7 +250,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.buffer_until_changed_by_key(T::clone)
     }
 
-    /// Groups each run of values with equal keys. It holds one run.
+    /// Groups each run of values with equal keys.
+    ///
+    /// It holds one run.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -252,7 +274,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(ByKey(key)).gather()
     }
 
-    /// Begins a batch of `size` at every `skip`th value. It holds the batches that are open.
+    /// Begins a batch of `size` at every `skip`th value.
+    ///
+    /// It holds the batches that are open.
     ///
     /// ```text
     /// upstream              ─1─2────3────4|

@@ -76,7 +76,9 @@ impl<T: Send + 'static, U: Send + 'static> Flux<(T, U)> {
 
 /// # Combining a list
 impl<T: Send + 'static> Flux<Vec<T>> {
-    /// Emits one value from each source at a time, until any has no more. It is a guard.
+    /// Emits one value from each source at a time, until any has no more.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -119,7 +121,9 @@ impl<T: Send + 'static> Flux<Vec<T>> {
 
 /// # Racing
 impl<T: Send + 'static> Flux<T> {
-    /// Follows the source that first emits, completes or fails, and cancels the others. It is a guard.
+    /// Follows the source that first emits, completes or fails, and cancels the others.
+    ///
+    /// It is a guard. With no source it completes at once.
     ///
     /// ```text
     /// a       ───1─2|
@@ -148,9 +152,10 @@ impl<T: Send + 'static> Flux<T> {
         ))
     }
 
-    /// Follows the source that first emits a value, and cancels the others. It is a guard.
+    /// Follows the source that first emits a value, and cancels the others.
     ///
-    /// If all end without one, it fails with `NoElement`, whose source is the last of their errors.
+    /// It is a guard. If all end without one, it fails with `NoElement`, whose source is the last of
+    /// their errors.
     ///
     /// ```text
     /// a       ─✗
@@ -205,7 +210,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose(other, zip::zip_with)
     }
 
-    /// Pairs values with the items of `values` by position, until either has no more. It is a guard.
+    /// Pairs values with the items of `values` by position, until either has no more.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -256,7 +263,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose(other, latest::with_latest_from)
     }
 
-    /// Follows whichever of this Flux and `other` signals first, and cancels the other. It is a guard.
+    /// Follows whichever of this Flux and `other` signals first, and cancels the other.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ────✂

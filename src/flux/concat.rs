@@ -55,7 +55,9 @@ impl<T: Send + 'static> Flux<T> {
 
 /// # Going on
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
-    /// Goes on with `other` when this Flux completes. It is a guard.
+    /// Goes on with `other` when this Flux completes.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// this    ─1─2|
@@ -75,7 +77,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose(other, sequel::concat_with)
     }
 
-    /// Emits `values` when this Flux completes. It is a guard.
+    /// Emits `values` when this Flux completes.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -92,7 +96,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.concat_with(Flux::from_iter(values))
     }
 
-    /// Emits `values`, and only then subscribes to this Flux. It is a guard.
+    /// Emits `values`, and only then subscribes to this Flux.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -109,7 +115,15 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.start_with_flux(Flux::from_iter(values))
     }
 
-    /// Runs `first`, and subscribes to this Flux when that completes. It is a guard.
+    /// Runs `first`, and subscribes to this Flux when that completes.
+    ///
+    /// It is a guard.
+    ///
+    /// ```text
+    /// first   ─1─2|
+    /// this        └─9|
+    /// output  ─1─2──9|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -138,7 +152,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(DefaultIfEmpty(Some(value)))
     }
 
-    /// Goes on with `other` if this Flux completes with no value. It is a guard.
+    /// Goes on with `other` if this Flux completes with no value.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -168,7 +184,15 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.reduce_by(Then(Some(())))
     }
 
-    /// Drops every value, and goes on with `other` at completion. It is a guard.
+    /// Drops every value, and goes on with `other` at completion.
+    ///
+    /// It is a guard.
+    ///
+    /// ```text
+    /// this    ─1─2|
+    /// other       └─a|
+    /// output  ──────a|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Flux;

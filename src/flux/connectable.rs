@@ -54,6 +54,12 @@ impl<T: Clone + Send + 'static> ConnectableFlux<T> {
 
     /// Connects when there are `subscribers`, or now for 0, and goes on when they have left.
     ///
+    /// ```text
+    /// source    └1─2─3─4      with 2 subscribers
+    /// first   ───1─2✂
+    /// second    └1✂
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
@@ -73,6 +79,12 @@ impl<T: Clone + Send + 'static> ConnectableFlux<T> {
     }
 
     /// Connects when there are `subscribers`, and cancels the source when the last has left.
+    ///
+    /// ```text
+    /// source  └1─2✂   └1─2     with 1 subscriber
+    /// first   └1─2✂
+    /// second          └1─2
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;

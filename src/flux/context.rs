@@ -5,7 +5,9 @@ use crate::stage::{Composed, Late, Publisher, Source};
 
 /// # Context
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
-    /// Changes the [`Context`] that everything upstream sees. `write` is called on subscription.
+    /// Changes the [`Context`] that everything upstream sees.
+    ///
+    /// `write` is called on subscription.
     ///
     /// ```
     /// # use tokio_flux::{Context, Flux};

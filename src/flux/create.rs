@@ -25,7 +25,9 @@ type Created<F, T> = Composed<F, (Count, usize, Overflow), T>;
 
 /// # Sources
 impl<T: Send + 'static> Flux<T> {
-    /// Emits `value`. For several values, use [`from_iter`](Self::from_iter).
+    /// Emits `value`.
+    ///
+    /// For several values, use [`from_iter`](Self::from_iter).
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -131,7 +133,7 @@ impl<T: Send + 'static> Flux<T> {
     /// assert_eq!(Flux::from_iter(["a", "b"]).collect_list().await?, ["a", "b"]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias("fromIterable", "from_iterable", "iter"))]
+    #[doc(alias("fromIterable", "from_iterable", "iter", "fromArray"))]
     #[expect(
         clippy::should_implement_trait,
         reason = "`FromIterator` cannot be lazy"

@@ -54,7 +54,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         )
     }
 
-    /// Emits values for as long as `predicate` accepts them. The first that it refuses is dropped.
+    /// Emits values for as long as `predicate` accepts them.
+    ///
+    /// The first that it refuses is dropped.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -93,7 +95,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(TakeUntil(predicate))
     }
 
-    /// Emits the last `count` values. It holds that many until upstream completes.
+    /// Emits the last `count` values.
+    ///
+    /// It holds that many until upstream completes.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -107,7 +111,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(TakeLast(count)).lift(Spread)
     }
 
-    /// Completes when `other` first emits or completes, and cancels both. It is a guard.
+    /// Completes when `other` first emits or completes, and cancels both.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1─2─3─4─5
@@ -125,12 +131,14 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(ticks.collect_list().await?, [0, 1, 2]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "takeUntilOther")]
+    #[doc(alias("takeUntilOther", "take_until"))]
     pub fn take_until_other<S: Source>(self, other: S) -> Flux<T, Composed<P, S, T>> {
         self.compose(other, until_other::take_until_other)
     }
 
-    /// Completes when `limit` has passed since the subscription, if not before. It is a guard.
+    /// Completes when `limit` has passed since the subscription, if not before.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1─2─3─4─5
@@ -200,7 +208,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(SkipWhile(Not(predicate)))
     }
 
-    /// Drops the last `count` values. It holds that many, so each comes out that many values late.
+    /// Drops the last `count` values.
+    ///
+    /// It holds that many, so each comes out that many values late.
     ///
     /// ```text
     /// upstream      ─1─2─3─4|
@@ -219,7 +229,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(SkipLast(count))
     }
 
-    /// Drops values until `other` first emits or completes, and then cancels `other`. It is a guard.
+    /// Drops values until `other` first emits or completes, and then cancels `other`.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1─2─3─4|
@@ -242,7 +254,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose(other, until_other::skip_until_other)
     }
 
-    /// Drops values until `delay` has passed since the subscription. It is a guard.
+    /// Drops values until `delay` has passed since the subscription.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1─2─3─4|
@@ -289,7 +303,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose(predicate, trigger::filter_when)
     }
 
-    /// Drops values that have been seen before. It keeps a clone of each one that it emits.
+    /// Drops values that have been seen before.
+    ///
+    /// It keeps a clone of each one that it emits.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -306,7 +322,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.distinct_by_key(T::clone)
     }
 
-    /// Drops values whose key has been seen before. It keeps every key.
+    /// Drops values whose key has been seen before.
+    ///
+    /// It keeps every key.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -316,6 +334,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(words.collect_list().await?, ["a", "cd"]);
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "unique_by")]
     pub fn distinct_by_key<K, F>(self, key: F) -> Flux<T, Stepped<P, Distinct<F>>>
     where
         F: FnMut(&T) -> K + Send + 'static,
@@ -324,7 +343,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(Distinct(key))
     }
 
-    /// Drops values that equal the one before. It keeps a clone of the last.
+    /// Drops values that equal the one before.
+    ///
+    /// It keeps a clone of the last.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -360,7 +381,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(Changes(key))
     }
 
-    /// Drops every value, and passes on the ending. To await that, use [`then`](Self::then).
+    /// Drops every value, and passes on the ending.
+    ///
+    /// To await that, use [`then`](Self::then).
     ///
     /// ```
     /// # use tokio_flux::Flux;

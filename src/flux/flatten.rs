@@ -65,6 +65,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(pairs.count().await?, 6);
     /// # Ok(()) }
     /// ```
+    #[doc(alias("try_buffer_unordered", "for_each_concurrent"))]
     pub fn flat_map_with<F, S>(self, concurrency: usize, f: F) -> Flux<S::Item, FlatMap<P, F>>
     where
         F: FnMut(T) -> S + Send + 'static,
@@ -114,6 +115,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(pairs.collect_list().await?, [1, -1, 2, -2]);
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "try_buffered")]
     pub fn flat_map_sequential_with<F, S>(
         self,
         concurrency: usize,
@@ -142,7 +144,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(runs.collect_list().await?, [10, 11, 20, 21]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "concatMap")]
+    #[doc(alias("concatMap", "flat_map"))]
     pub fn concat_map<F, S>(self, f: F) -> Flux<S::Item, FlatMap<P, F>>
     where
         F: FnMut(T) -> S + Send + 'static,
@@ -155,7 +157,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// There is one ending, so any later error goes to
     /// [`on_error_dropped`](crate::hooks::on_error_dropped). To get them all, use
-    /// [`Mono::attempt`](crate::Mono::attempt) on each inner.
+    /// [`Mono::attempt`](crate::Mono::attempt) on each inner. It is a guard, but `f` and what
+    /// follows stay where they were placed.
     ///
     /// ```text
     /// inner a  ──✗

@@ -14,9 +14,12 @@ type Sorted<S, F, T> = Composed<Vec<S>, (Among, F), T>;
 /// # Merging a list
 ///
 /// The sources are all subscribed to at once, and each goes on a bounded way while the reader is
-/// busy elsewhere. Box the sources if their types differ.
+/// busy elsewhere. Box the sources if their types differ. Those that do not compare values run the
+/// sources as [`flat_map`](Self::flat_map) runs inners, and are not guards.
 impl<T: Send + 'static> Flux<T> {
-    /// Emits the values of all the sources as they come. An error cancels the others.
+    /// Emits the values of all the sources as they come.
+    ///
+    /// An error cancels the others.
     ///
     /// ```text
     /// a       ─1────3|
@@ -166,7 +169,9 @@ impl<T: Send + 'static> Flux<T> {
         ))
     }
 
-    /// Emits the least of the values that are ready, without waiting for a slow source. It is a guard.
+    /// Emits the least of the values that are ready, without waiting for a slow source.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// a       ─1────4|
@@ -247,7 +252,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(Flux::range(1, 2).merge_with(Mono::just(9)).count().await?, 3);
     /// # Ok(()) }
     /// ```
-    #[doc(alias("mergeWith", "select"))]
+    #[doc(alias("mergeWith", "select", "merge"))]
     pub fn merge_with<S: Source<Item = T>>(self, other: S) -> Flux<T, Composed<P, S, T>> {
         self.compose(other, merge::merge_with)
     }

@@ -98,6 +98,9 @@ use crate::{Error, Mono};
 /// to. An operator that is given a setting out of range, such as `buffer(0)`, makes the whole Flux fail
 /// with `Invalid` before anything runs.
 ///
+/// In the diagrams time runs to the right. `|` is completion, `✗` an error and `✂` a cancellation.
+/// `└` is a subscription, `┆` a tick, and `═` a span of time that is open or busy.
+///
 /// # Operators by family
 ///
 /// | Family | Such as |
@@ -145,7 +148,17 @@ impl<T, P> Flux<T, P> {
 
 /// # Naming the type
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
-    /// Erases the chain's type. The result is `Clone + Send + Sync`.
+    /// Erases the chain's type.
+    ///
+    /// The result is `Clone + Send + Sync`.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// let either: [Flux<u8>; 2] = [Flux::just(7).boxed(), Flux::never().boxed()];
+    /// assert_eq!(either[0].clone().collect_list().block()?, [7]);
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    #[doc(alias = "hide")]
     pub fn boxed(self) -> Flux<T>
     where
         P: Repeatable,
@@ -154,6 +167,13 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     /// Erases the type of a chain whose sources or closures are not `Clone`.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, FluxOnce};
+    /// let once: FluxOnce<u8> = Flux::from_stream(futures::stream::once(async { 7 })).boxed_once();
+    /// assert_eq!(once.collect_list().block()?, [7]);
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
     pub fn boxed_once(self) -> FluxOnce<T> {
         self.lift(BoxedOnce::new)
     }

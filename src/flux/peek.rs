@@ -31,7 +31,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(seen.recv()?, 7);
     /// # Ok(()) }
     /// ```
-    #[doc(alias("doOnNext", "inspect_ok"))]
+    #[doc(alias("doOnNext", "inspect_ok", "inspect"))]
     pub fn do_on_next<F>(self, callback: F) -> Flux<T, Stepped<P, DoOnNext<F>>>
     where
         F: FnMut(&T) + Send + 'static,
@@ -81,7 +81,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(DoOnComplete(Thunk::new(callback)))
     }
 
-    /// Shows the error to `callback`. It is a guard, so `callback` must not block.
+    /// Shows the error to `callback`.
+    ///
+    /// It is a guard, so `callback` must not block.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -119,7 +121,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose((Count::Many, predicate, callback), tap::do_on_error)
     }
 
-    /// Calls `callback` if the reader leaves before the ending. It is a guard, so it must not block.
+    /// Calls `callback` if the reader leaves before the ending.
+    ///
+    /// It is a guard, so it must not block.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -141,7 +145,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose((Count::Many, Endings::Cancel, callback), tap::do_on)
     }
 
-    /// Calls `callback` at completion or at an error. It is a guard, so it must not block.
+    /// Calls `callback` at completion or at an error.
+    ///
+    /// It is a guard, so it must not block.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -285,7 +291,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Logs what [`tap`](Self::tap) would see, under the [`name`](Self::name) or else this source line.
     ///
     /// Events go to `tracing`, with the target `tokio_flux::log`: requests at the trace level, an
-    /// error at the error level and the rest at info. With no subscriber they go to standard error.
+    /// error at the error level and the rest at info. With no subscriber, all but requests go to
+    /// standard error.
     ///
     /// ```
     /// # use tokio_flux::Flux;

@@ -24,7 +24,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.reduce_by(First)
     }
 
-    /// Gives the last value, or fails with `NoElement`. It holds the latest value.
+    /// Gives the last value, or fails with `NoElement`.
+    ///
+    /// It holds the latest value.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -37,7 +39,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.last_or_empty().single()
     }
 
-    /// Gives the last value, or `default`. It holds the latest value.
+    /// Gives the last value, or `default`.
+    ///
+    /// It holds the latest value.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -50,7 +54,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.last_or_empty().default_if_empty(default)
     }
 
-    /// Gives the last value, if there is one. It holds the latest value.
+    /// Gives the last value, if there is one.
+    ///
+    /// It holds the latest value.
     ///
     /// ```
     /// # use tokio_flux::Flux;

@@ -13,7 +13,9 @@ type Recovered<P, Q, A, T> = Composed<P, (Q, A), T>;
 ///
 /// These are guards: they act while upstream is blocked or refused, so their closures must not block.
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
-    /// Goes on with what `fallback` returns if upstream fails. It is a guard.
+    /// Goes on with what `fallback` returns if upstream fails.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -55,7 +57,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose((predicate, fallback), on_error::on_error_resume)
     }
 
-    /// Emits `value` and completes if upstream fails. It is a guard.
+    /// Emits `value` and completes if upstream fails.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -92,7 +96,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose((predicate, Some(value)), on_error::on_error_return)
     }
 
-    /// Completes if upstream fails. It is a guard.
+    /// Completes if upstream fails.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -125,7 +131,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose((predicate, None), on_error::on_error_return)
     }
 
-    /// Fails with what `f` makes of the error. It is a guard.
+    /// Fails with what `f` makes of the error.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -190,7 +198,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.retry_when(Retry::plain(retries))
     }
 
-    /// Subscribes again after an error, as `policy` says. It is a guard.
+    /// Subscribes again after an error, as `policy` says.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// attempts  ─1─✗(delay)─1─2|
@@ -215,7 +225,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.try_compose(policy.checked(), retry_when)
     }
 
-    /// Subscribes again at once after every error that [can be retried](Retry). It is a guard.
+    /// Subscribes again at once after every error that [can be retried](Retry).
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;

@@ -100,7 +100,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         .into_mono()
     }
 
-    /// Collects all of the values, in the order of `compare`. Equal values keep their order.
+    /// Collects all of the values, in the order of `compare`.
+    ///
+    /// Equal values keep their order.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -124,7 +126,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         sorted.into_mono()
     }
 
-    /// Collects the values by their key. A later value replaces an earlier one.
+    /// Collects the values by their key.
+    ///
+    /// A later value replaces an earlier one.
     ///
     /// ```
     /// # use tokio_flux::Flux;

@@ -7,7 +7,14 @@ use crate::stage::{Composed, Repeatable, Source};
 ///
 /// These are guards. An error ends them.
 impl<T: Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
-    /// Subscribes again at each completion, `times` more times. It is a guard.
+    /// Subscribes again at each completion, `times` more times.
+    ///
+    /// It is a guard.
+    ///
+    /// ```text
+    /// upstream   ─1─2|
+    /// repeat(1)  ─1─2─1─2|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -20,7 +27,9 @@ impl<T: Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
         self.compose(times, repeat::repeat)
     }
 
-    /// Subscribes again at each completion, without end. It is a guard.
+    /// Subscribes again at each completion, without end.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -34,7 +43,9 @@ impl<T: Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
         self.repeat(u64::MAX)
     }
 
-    /// Subscribes again at each completion for which `again` returns true. It is a guard.
+    /// Subscribes again at each completion for which `again` returns true.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Flux;

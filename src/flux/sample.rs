@@ -51,7 +51,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose(sampler, sample::sample)
     }
 
-    /// Emits a value, and drops those that come in the next `span`. It is a guard.
+    /// Emits a value, and drops those that come in the next `span`.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1─2─3──4─5|

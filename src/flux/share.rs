@@ -71,6 +71,12 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
     ///
     /// It holds up to 256 values for the slowest subscriber, or for the next if there is none.
     ///
+    /// ```text
+    /// upstream      └1─2─3|     connected at the second subscriber
+    /// first     ─────1─2─3|
+    /// second        └1─2─3|
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -87,7 +93,15 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
         ))
     }
 
-    /// As [`publish`](Self::publish), and gives a late subscriber every value so far. It holds them all.
+    /// As [`publish`](Self::publish), and gives a late subscriber every value so far.
+    ///
+    /// It holds them all.
+    ///
+    /// ```text
+    /// upstream  ─1─2───3|
+    /// first     ─1─2───3|
+    /// second        └123|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -140,7 +154,9 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
         self.replay_last_for(usize::MAX, max_age)
     }
 
-    /// As [`replay`](Self::replay), with both limits. The ending expires after `max_age` too.
+    /// As [`replay`](Self::replay), with both limits.
+    ///
+    /// The ending expires after `max_age` too.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -166,6 +182,12 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
     ///
     /// It holds them all, and goes on without subscribers until its last clone is dropped. A failure
     /// is not kept: the next subscriber starts it again.
+    ///
+    /// ```text
+    /// upstream  └1─2─3|
+    /// first     └1─2─3|
+    /// second             └123|
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;
@@ -197,7 +219,9 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
         self.replay_last(count).auto_connect(1)
     }
 
-    /// As [`cache`](Self::cache), for `max_age`. When the ending is that old, it starts again.
+    /// As [`cache`](Self::cache), for `max_age`.
+    ///
+    /// When the ending is that old, it starts again.
     ///
     /// ```
     /// # use std::time::Duration;

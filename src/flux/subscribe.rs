@@ -68,7 +68,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         Box::pin(self)
     }
 
-    /// Blocks this thread until the Flux ends, and gives its last value. See [`Mono::block`].
+    /// Blocks this thread until the Flux ends, and gives its last value.
+    ///
+    /// See [`Mono::block`].
     ///
     /// [`Mono::block`]: crate::Mono::block
     ///
@@ -82,7 +84,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.last_or_empty().block()
     }
 
-    /// Turns the Flux into an iterator that blocks for each value. See [`Mono::block`].
+    /// Turns the Flux into an iterator that blocks for each value.
+    ///
+    /// See [`Mono::block`].
     ///
     /// [`Mono::block`]: crate::Mono::block
     ///
@@ -92,7 +96,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(values?, [1, 2, 3]);
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
-    #[doc(alias("toIterable", "block_on_stream"))]
+    #[doc(alias("toIterable", "block_on_stream", "toStream"))]
     pub fn to_iterable(self) -> Iter<T> {
         Iter::new(self.pipeline)
     }
@@ -108,15 +112,16 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(stream.next().await, Some(Err(ErrorKind::Failed)));
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "err_into")]
     pub fn into_stream_with<E, F: FnMut(Error) -> E>(self, f: F) -> MapErr<Pin<Box<Self>>, F> {
         self.into_stream().map_err(f)
     }
 
-    /// Starts the Flux and waits for its first signal. It fails if that is an error, and otherwise
-    /// gives the whole Flux, still running under the same context.
+    /// Starts the Flux and waits for its first signal.
     ///
-    /// So a handler can answer with an error status before it commits to a body. It is a guard, and
-    /// holds the first value.
+    /// It fails if that is an error, and otherwise gives the whole Flux, still running under the same
+    /// context. So a handler can answer with an error status before it commits to a body. It is a
+    /// guard, and holds the first value.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -137,7 +142,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose((), started).convert(whole).into_mono()
     }
 
-    /// Blocks this thread for the first value, and cancels the rest. See [`Mono::block`].
+    /// Blocks this thread for the first value, and cancels the rest.
+    ///
+    /// See [`Mono::block`].
     ///
     /// ```
     /// # use tokio_flux::Flux;

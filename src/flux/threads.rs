@@ -10,7 +10,9 @@ use crate::{BoxError, Scheduler};
 /// See [where code runs](crate#where-code-runs).
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Runs the source on `scheduler`, with the unplaced closures before this call and those after it
-    /// as far as the next guard. The call nearest the source wins.
+    /// as far as the next guard.
+    ///
+    /// The call nearest the source wins.
     ///
     /// ```
     /// # use tokio_flux::{Flux, schedulers};
@@ -58,6 +60,14 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Applies `f` to `concurrency` values at a time on `scheduler`, and emits the results in order.
     ///
     /// Each call is a job of its own. An error comes out in its turn, after the results before it.
+    ///
+    /// ```text
+    /// upstream  ─a─b─c─────|
+    /// job a      └─────A
+    /// job b        └─B
+    /// job c          └─────C
+    /// output    ───────AB──C|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::{Flux, schedulers};

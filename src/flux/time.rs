@@ -232,7 +232,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.try_compose(nonzero("the time limit", limit), time::stall_timeout)
     }
 
-    /// Waits for `delay` before each value, one at a time. It is a guard, and holds that value.
+    /// Waits for `delay` before each value, one at a time.
+    ///
+    /// It is a guard, and holds that value.
     ///
     /// ```text
     /// upstream  ─123|
@@ -305,7 +307,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose(trigger, trigger::delay_until)
     }
 
-    /// Subscribes to this Flux only after `delay`. It is a guard.
+    /// Subscribes to this Flux only after `delay`.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream         ─1─2|
@@ -326,7 +330,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.delay_subscription_when(Mono::delay(delay))
     }
 
-    /// Subscribes to this Flux when `trigger` first emits or completes. It is a guard.
+    /// Subscribes to this Flux when `trigger` first emits or completes.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use std::time::Duration;

@@ -23,7 +23,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(Flux::range(1, 3).map(|n| n * 10).collect_list().await?, [10, 20, 30]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "map_ok")]
+    #[doc(alias("map_ok", "cast"))]
     #[inline]
     pub fn map<U, F>(self, f: F) -> Flux<U, Map<P, F>>
     where
@@ -53,8 +53,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(Apply::fallible(f))
     }
 
-    /// Awaits `f` for each value, one at a time. For several at once, use
-    /// [`flat_map`](Self::flat_map).
+    /// Awaits `f` for each value, one at a time.
+    ///
+    /// For several at once, use [`flat_map`](Self::flat_map).
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -105,7 +106,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(numbers.collect_list().await?, [1, 3]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias("mapNotNull", "filter_map", "ofType"))]
+    #[doc(alias("mapNotNull", "filter_map", "ofType", "try_filter_map"))]
     #[inline]
     pub fn map_not_null<U, F>(self, f: F) -> Flux<U, Stepped<P, FilterMap<F>>>
     where
@@ -222,7 +223,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(ScanFirst(f))
     }
 
-    /// Emits the values in ascending order. It holds them all until upstream completes.
+    /// Emits the values in ascending order.
+    ///
+    /// It holds them all until upstream completes.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -238,7 +241,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.collect_sorted_list().flux().lift(Spread)
     }
 
-    /// As [`sort`](Self::sort), in the order of `compare`. Equal values keep their order.
+    /// As [`sort`](Self::sort), in the order of `compare`.
+    ///
+    /// Equal values keep their order.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -336,7 +341,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         f(self)
     }
 
-    /// Adds the operators that `f` does, at each subscription. `f` must not block.
+    /// Adds the operators that `f` does, at each subscription.
+    ///
+    /// `f` must not block.
     ///
     /// ```
     /// # use tokio_flux::Flux;

@@ -18,7 +18,7 @@ type Group<K, T> = (K, FluxOnce<T>);
 /// # Windows and groups
 ///
 /// A window is a batch that can be read while it fills. [`window`](Self::window) says what they all
-/// hold and cancel.
+/// hold and cancel. All are guards, but a predicate or a key is a value closure, and is placed.
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Splits the values into windows of `size`, each a Flux that can be read as it fills.
     ///
@@ -72,7 +72,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
             .compose(Opens::AtOnce, windows)
     }
 
-    /// Opens a [window](Self::window) at once and then each `period`. They may be empty.
+    /// Opens a [window](Self::window) at once and then each `period`.
+    ///
+    /// They may be empty.
     ///
     /// ```text
     /// upstream  ─1─2──┆─────┆─3─|
@@ -141,7 +143,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
             .compose(Opens::WhenUsed, windows)
     }
 
-    /// Opens a [window](Self::window) with each value that `predicate` accepts. The first may be empty.
+    /// Opens a [window](Self::window) with each value that `predicate` accepts.
+    ///
+    /// The first may be empty.
     ///
     /// ```text
     /// upstream  ─a─B─c─D─e|      capitals are accepted
@@ -169,6 +173,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Ends a [window](Self::window), even an empty one, at each value that `predicate` refuses, and
     /// drops that.
     ///
+    /// ```text
+    /// upstream  ─a─b─X─X─c|      X is refused
+    /// windows    a─b─| | c|
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -187,6 +196,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     /// Makes a [window](Self::window) of each run of equal values.
+    ///
+    /// ```text
+    /// upstream  ─1─1─2─2|
+    /// windows    1─1─|
+    ///                2─2|
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Flux;

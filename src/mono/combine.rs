@@ -25,11 +25,11 @@ type Raced<T, P> = Mono<T, Composed<Vec<Mono<T, P>>, Winner, T>>;
 
 /// # Combining
 ///
-/// These are guards. An error from one input cancels the other.
+/// All but `zip_when` are guards.
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
-    /// Runs this Mono and `other` at once, and gives both values. It is a guard.
+    /// Runs this Mono and `other` at once, and gives both values.
     ///
-    /// It holds the value that comes first.
+    /// It is a guard. It holds the value that comes first, and an error cancels the other.
     ///
     /// ```text
     /// upstream  ─1
@@ -53,7 +53,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.compose(other, zip::zip_with)
     }
 
-    /// Emits this Mono's value and those of `other` as they come. It is a guard.
+    /// Emits this Mono's value and those of `other` as they come.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -86,7 +88,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.compose(Once::new(f), trigger::zip_when)
     }
 
-    /// Runs this Mono and `other` at once, and gives `()` when both have ended. It is a guard.
+    /// Runs this Mono and `other` at once, and gives `()` when both have ended.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -104,7 +108,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         })
     }
 
-    /// Gives the first outcome of this Mono and `other`, and cancels the slower. It is a guard.
+    /// Gives the first outcome of this Mono and `other`, and cancels the slower.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ───✂
@@ -253,9 +259,15 @@ impl<T: Send + 'static> Mono<T> {
         })
     }
 
-    /// Gives the values of all the Monos, in their order. An error cancels the others.
+    /// Gives the values of all the Monos, in their order.
     ///
-    /// It holds the values that have come.
+    /// An error cancels the others. It holds the values that have come.
+    ///
+    /// ```text
+    /// a       ─────1
+    /// b       ─2
+    /// output  ─────[1,2]
+    /// ```
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -273,7 +285,15 @@ impl<T: Send + 'static> Mono<T> {
         Flux::merge_sequential(monos).collect_list()
     }
 
-    /// Gives `()` when all the sources have completed. An error cancels the others.
+    /// Gives `()` when all the sources have completed.
+    ///
+    /// An error cancels the others.
+    ///
+    /// ```text
+    /// a       ─1─2───|
+    /// b       ──3|
+    /// output  ───────()
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;
@@ -312,9 +332,15 @@ impl<T: Send + 'static> Mono<T> {
         Flux::merge_delay_error(sources).then()
     }
 
-    /// Gives the first outcome of any of the Monos, and cancels the others. It is a guard.
+    /// Gives the first outcome of any of the Monos, and cancels the others.
     ///
-    /// With no Mono it fails with `NoElement`.
+    /// It is a guard. With no Mono it fails with `NoElement`.
+    ///
+    /// ```text
+    /// a       ───✂
+    /// b       ───8
+    /// output  ───8
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;

@@ -7,7 +7,9 @@ use crate::stage::{Composed, Publisher, Source};
 
 /// # Going on
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
-    /// Emits the value, and then goes on with `other`. It is a guard.
+    /// Emits the value, and then goes on with `other`.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::{Flux, Mono};
@@ -50,7 +52,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.step(Then(Some(value)))
     }
 
-    /// Drops the value, and goes on with `other`. It is a guard.
+    /// Drops the value, and goes on with `other`.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Mono;

@@ -41,6 +41,7 @@ impl<T: Send + 'static> Mono<T> {
     /// assert_eq!(Mono::<u8>::error("no row").await.unwrap_err().to_string(), "no row");
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "err")]
     pub fn error(error: impl Into<BoxError> + 'static) -> Mono<T, Fail<T>> {
         Mono::new(Fail(Error::new(error), PhantomData))
     }
@@ -79,9 +80,10 @@ impl<T: Send + 'static> Mono<T> {
         Mono::new(Defer(Thunk::new(make)))
     }
 
-    /// Awaits `future`. It can run only once; to retry, use [`from_async`](Self::from_async).
+    /// Awaits `future`.
     ///
-    /// For a future that cannot fail, use [`into_mono`](crate::IntoMono::into_mono).
+    /// It can run only once; to retry, use [`from_async`](Self::from_async). For a future that cannot
+    /// fail, use [`into_mono`](crate::IntoMono::into_mono).
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -90,7 +92,7 @@ impl<T: Send + 'static> Mono<T> {
     /// assert_eq!(Mono::from_future(async { "7".parse::<u8>() }).await?, 7);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "fromFuture")]
+    #[doc(alias("fromFuture", "fromCompletionStage"))]
     pub fn from_future<Fut, E>(future: Fut) -> Mono<T, Awaited<Fut, Identity>>
     where
         Fut: Future<Output = Result<T, E>> + Send + 'static,
@@ -120,8 +122,9 @@ impl<T: Send + 'static> Mono<T> {
         Mono::new(MapAsync { upstream, call }).step(Apply::fallible(Identity))
     }
 
-    /// Gives the result of `f`, which runs where it is polled unless it is placed. If it blocks, use
-    /// [`blocking`](Self::blocking).
+    /// Gives the result of `f`, which runs where it is polled unless it is placed.
+    ///
+    /// If it blocks, use [`blocking`](Self::blocking).
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -150,7 +153,7 @@ impl<T: Send + 'static> Mono<T> {
     /// assert_eq!(sum.await?, 10);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "fromSupplier")]
+    #[doc(alias("fromSupplier", "lazy"))]
     #[inline]
     pub fn from_supplier<F>(f: F) -> Mono<T, Callable<Plain<Thunk<F>>>>
     where

@@ -70,7 +70,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.step(Handle(Once::new(f))).step(First)
     }
 
-    /// Drops the value, and gives `None`. For `()`, use [`then`](Self::then).
+    /// Drops the value, and gives `None`.
+    ///
+    /// For `()`, use [`then`](Self::then).
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -84,7 +86,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.flux().ignore_elements().first()
     }
 
-    /// Gives `None`, and cancels upstream, if `other` emits or completes first. It is a guard.
+    /// Gives `None`, and cancels upstream, if `other` emits or completes first.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ────✂
@@ -106,7 +110,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.flux().take_until_other(other).first()
     }
 
-    /// Gives `None`, and cancels upstream, if there is no outcome within `limit`. It is a guard.
+    /// Gives `None`, and cancels upstream, if there is no outcome within `limit`.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use std::time::Duration;

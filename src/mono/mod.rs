@@ -77,6 +77,8 @@ use crate::stage::{
 /// Unless its own description says otherwise, an operator is not a [guard](crate#where-code-runs),
 /// an error passes it by, and a drop cancels everything that it has subscribed to.
 ///
+/// The diagrams read as those of [`Flux`](crate::Flux) do.
+///
 /// # Operators by family
 ///
 /// | Family | Such as |
@@ -115,7 +117,17 @@ impl<T, P> Mono<T, P> {
 
 /// # Naming the type
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
-    /// Erases the chain's type. The result is `Clone + Send + Sync`.
+    /// Erases the chain's type.
+    ///
+    /// The result is `Clone + Send + Sync`.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// let either: [Mono<u8>; 2] = [Mono::just(7).boxed(), Mono::never().boxed()];
+    /// assert_eq!(either[0].clone().block()?, 7);
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    #[doc(alias = "hide")]
     pub fn boxed(self) -> Mono<T>
     where
         P: Repeatable,
@@ -124,6 +136,13 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     }
 
     /// Erases the type of a chain whose sources or closures are not `Clone`.
+    ///
+    /// ```
+    /// # use tokio_flux::{Mono, MonoOnce};
+    /// let once: MonoOnce<u8> = Mono::from_future(async { "7".parse() }).boxed_once();
+    /// assert_eq!(once.block()?, 7);
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
     pub fn boxed_once(self) -> MonoOnce<T> {
         self.lift(BoxedOnce::new)
     }

@@ -53,7 +53,7 @@ impl<T: Send + 'static> Mono<Option<T>> {
     /// assert_eq!(Mono::from_source(Flux::from_iter(7..)).await?, Some(7));
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "from")]
+    #[doc(alias("from", "fromDirect"))]
     pub fn from_source<S: Source<Item = T>>(
         source: S,
     ) -> Mono<Option<T>, Stepped<Composed<S, (), T>, First>> {
@@ -93,7 +93,9 @@ impl<T: Send + 'static, P: Publisher<Item = Option<T>>> Mono<Option<T>, P> {
         self.step(OrValue(Some(value)))
     }
 
-    /// Goes on with `other` in place of `None`. It is subscribed to only then, as an inner.
+    /// Goes on with `other` in place of `None`.
+    ///
+    /// It is subscribed to only then, as an inner.
     ///
     /// ```
     /// # use tokio_flux::Mono;

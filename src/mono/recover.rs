@@ -17,7 +17,9 @@ type Emptied<P, Q, T> = Stepped<Recovered<P, Q, Option<T>, T>, First>;
 ///
 /// These are guards: they act while upstream is blocked or refused, so their closures must not block.
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
-    /// Goes on with what `fallback` returns if upstream fails. It is a guard.
+    /// Goes on with what `fallback` returns if upstream fails.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -59,7 +61,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.compose((predicate, fallback), on_error::on_error_resume)
     }
 
-    /// Gives `value` if upstream fails. It is a guard.
+    /// Gives `value` if upstream fails.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -96,7 +100,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.compose((predicate, Some(value)), on_error::on_error_return)
     }
 
-    /// Gives `None` if upstream fails. It is a guard.
+    /// Gives `None` if upstream fails.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -129,7 +135,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.flux().on_error_complete_if(predicate).first()
     }
 
-    /// Fails with what `f` makes of the error. It is a guard.
+    /// Fails with what `f` makes of the error.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -170,7 +178,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.compose((predicate, f), on_error::on_error_map)
     }
 
-    /// Gives the outcome as a value, so that it never fails. It is a guard.
+    /// Gives the outcome as a value, so that it never fails.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::{Flux, Mono};
@@ -209,7 +219,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.retry_when(Retry::plain(retries))
     }
 
-    /// Subscribes again after an error, as `policy` says. It is a guard.
+    /// Subscribes again after an error, as `policy` says.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// attempts  ──✗(delay)──✗(delay)──1
@@ -234,7 +246,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.try_compose(policy.checked(), retry_when)
     }
 
-    /// Subscribes again at once after every error that [can be retried](Retry). It is a guard.
+    /// Subscribes again at once after every error that [can be retried](Retry).
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -259,7 +273,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
 impl<T: Send + 'static, E: Send + 'static, P: Publisher<Item = Result<T, E>>>
     Mono<Result<T, E>, P>
 {
-    /// Gives an `Ok` as `Some`. An `Err` goes to `callback`, and it gives `None`.
+    /// Gives an `Ok` as `Some`, or hands an `Err` to `callback` and gives `None`.
     ///
     /// It acts on values alone, and changes nothing upstream: a step whose failures are to be skipped
     /// returns them, through `map` or [`Mono::attempt`](crate::Mono::attempt).

@@ -7,7 +7,9 @@ use crate::{Flux, FluxOnce};
 ///
 /// These are guards. An error ends them.
 impl<T: Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
-    /// Subscribes again at each completion, `times` more times. It is a guard.
+    /// Subscribes again at each completion, `times` more times.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -20,7 +22,9 @@ impl<T: Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
         self.flux().repeat(times)
     }
 
-    /// Subscribes again at each completion, without end. It is a guard.
+    /// Subscribes again at each completion, without end.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -34,7 +38,9 @@ impl<T: Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
         self.repeat(u64::MAX)
     }
 
-    /// Subscribes again at each completion for which `again` returns true. It is a guard.
+    /// Subscribes again at each completion for which `again` returns true.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use tokio_flux::Mono;

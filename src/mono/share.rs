@@ -27,6 +27,13 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
     /// A failure goes to those that were waiting, and the next subscriber tries again. The run goes on
     /// without subscribers, until the last clone is dropped.
     ///
+    /// ```text
+    /// upstream  └────7
+    /// first     └─✂
+    /// second      └──7
+    /// third             └7
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
@@ -50,6 +57,13 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
 
     /// As [`cache`](Self::cache), and cancels the run if every subscriber leaves before the outcome.
     ///
+    /// ```text
+    /// upstream  └─✂  └────7
+    /// first     └─✂
+    /// second         └────7
+    /// third                  └7
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
@@ -66,6 +80,13 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
     }
 
     /// As [`cache`](Self::cache), and runs again when the value is `max_age` old.
+    ///
+    /// ```text
+    /// upstream  └─7(max_age) └─8
+    /// first     └─7
+    /// second         └7
+    /// third                  └─8
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;

@@ -60,7 +60,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(Mono::blocking(|| "7".parse::<u8>()).block()?, 7);
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
-    #[doc(alias = "block_on")]
+    #[doc(alias("block_on", "blockOptional"))]
     pub fn block(self) -> Result<T, Error> {
         outcome(block(self.pipeline))
     }
@@ -108,6 +108,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(reply.await, Err(ErrorKind::Failed));
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "err_into")]
     pub fn into_future_with<E, F: FnOnce(Error) -> E>(self, f: F) -> MapErr<Self, F> {
         self.map_err(f)
     }

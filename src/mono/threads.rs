@@ -8,7 +8,9 @@ use crate::stage::{Composed, Publisher, Target};
 /// See [where code runs](crate#where-code-runs).
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// Runs the source on `scheduler`, with the unplaced closures before this call and those after it
-    /// as far as the next guard. The call nearest the source wins.
+    /// as far as the next guard.
+    ///
+    /// The call nearest the source wins.
     ///
     /// ```
     /// # use tokio_flux::{Mono, schedulers};

@@ -137,7 +137,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         })
     }
 
-    /// Gives the value `delay` after it came. An error is not delayed. It is a guard.
+    /// Gives the value `delay` after it came.
+    ///
+    /// An error is not delayed. It is a guard.
     ///
     /// ```text
     /// upstream  ─7
@@ -184,7 +186,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.compose(Once::new(trigger), trigger::delay_until)
     }
 
-    /// Subscribes to this Mono only after `delay`. It is a guard.
+    /// Subscribes to this Mono only after `delay`.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream         ──1
@@ -205,7 +209,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.delay_subscription_when(Mono::delay(delay))
     }
 
-    /// Subscribes to this Mono when `trigger` first emits or completes. It is a guard.
+    /// Subscribes to this Mono when `trigger` first emits or completes.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use std::time::Duration;

@@ -20,7 +20,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(Mono::just(7).map(|n| n * 10).await?, 70);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "map_ok")]
+    #[doc(alias("map_ok", "cast"))]
     #[inline]
     pub fn map<U, F>(self, f: F) -> Mono<U, Map<P, Once<F>>>
     where
@@ -113,7 +113,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(Mono::just("x").map_not_null(|text| text.parse::<u8>().ok()).await?, None);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "mapNotNull")]
+    #[doc(alias("mapNotNull", "ofType"))]
     pub fn map_not_null<U, F>(self, f: F) -> Mono<Option<U>, Map<P, Once<F>>>
     where
         F: FnOnce(T) -> Option<U> + Send + 'static,
@@ -122,9 +122,10 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.map(f)
     }
 
-    /// Gives the value or the error as a [`Signal`]. For a `Result`, use [`attempt`](Self::attempt).
+    /// Gives the value or the error as a [`Signal`].
     ///
-    /// It is a guard, but what follows stays where it was placed.
+    /// For a `Result`, use [`attempt`](Self::attempt). It is a guard, but what follows stays where it
+    /// was placed.
     ///
     /// ```
     /// # use tokio_flux::types::Signal;
@@ -168,7 +169,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         f(self)
     }
 
-    /// Adds the operators that `f` does, at each subscription. `f` must not block.
+    /// Adds the operators that `f` does, at each subscription.
+    ///
+    /// `f` must not block.
     ///
     /// ```
     /// # use std::time::Duration;

@@ -33,7 +33,9 @@ pub struct FluxSink<T> {
 }
 
 impl<T: Send + 'static> FluxSink<T> {
-    /// Sends `value` without waiting. If the queue is full, its [`Overflow`] rule applies.
+    /// Sends `value` without waiting.
+    ///
+    /// If the queue is full, its [`Overflow`] rule applies.
     ///
     /// ```
     /// # use tokio_flux::Flux;

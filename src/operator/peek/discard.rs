@@ -17,6 +17,13 @@ pub struct Tracked<T> {
 
 impl<T> Tracked<T> {
     /// Takes the value, which then does not count as discarded.
+    ///
+    /// ```
+    /// # use tokio_flux::Mono;
+    /// let tracked = Mono::just(7).do_on_discard(|_| unreachable!()).block()?;
+    /// assert_eq!(tracked.into_inner(), 7);
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
     pub fn into_inner(mut self) -> T {
         self.value.take().expect(HELD)
     }

@@ -25,17 +25,40 @@ pub struct RetrySignal {
 
 impl RetrySignal {
     /// The error that the attempt ended with.
+    ///
+    /// ```
+    /// # use tokio_flux::{Mono, Retry};
+    /// let policy = Retry::max(1).on_retry_exhausted_throw(|retry| format!("still {}", retry.failure()));
+    /// let error = Mono::<()>::error("down").retry_when(policy).block().unwrap_err();
+    /// assert_eq!(error.to_string(), "still down");
+    /// ```
     pub fn failure(&self) -> &Error {
         &self.failure
     }
 
     /// How many retries there have been before this one.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Retry};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// let policy = Retry::max(2).do_before_retry(move |retry| sender.send(retry.total_retries()).unwrap());
+    /// Flux::just(7).concat_with(Flux::error("lost")).retry_when(policy).block_last().unwrap_err();
+    /// assert_eq!(seen.iter().collect::<Vec<_>>(), [0, 1]);
+    /// ```
     #[doc(alias = "totalRetries")]
     pub fn total_retries(&self) -> u64 {
         self.total_retries
     }
 
     /// How many retries there have been since the last value.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, Retry};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// let policy = Retry::max(2).do_before_retry(move |retry| sender.send(retry.total_retries_in_a_row()).unwrap());
+    /// Flux::just(7).concat_with(Flux::error("lost")).retry_when(policy).block_last().unwrap_err();
+    /// assert_eq!(seen.iter().collect::<Vec<_>>(), [0, 0]);
+    /// ```
     #[doc(alias = "totalRetriesInARow")]
     pub fn total_retries_in_a_row(&self) -> u64 {
         self.in_a_row
@@ -44,8 +67,10 @@ impl RetrySignal {
 
 /// Which errors `retry_when` retries, how often, and after how long.
 ///
-/// `Panicked`, `Disposed` and `Invalid` are never retried, and `Rejected` only after a delay: trying
-/// again at once would add to the overload. An error that is not retried passes through as it is.
+/// `Panicked`, `Disposed` and `Invalid` are never retried, and `Rejected` only after a delay or by a
+/// [companion](Self::from_companion): trying again at once would add to the overload. An error that is
+/// not retried passes through as it is.
+///
 /// When the retries run out, the error is `RetryExhausted`, with the last failure as its source.
 /// A policy's closures run in a guard, and must not block.
 ///
@@ -158,6 +183,8 @@ impl Retry {
     }
 
     /// Changes how many retries there may be.
+    ///
+    /// As in Reactor, the first attempt does not count.
     ///
     /// ```
     /// # use tokio_flux::{Mono, Retry};
@@ -327,7 +354,9 @@ impl Retry {
         self
     }
 
-    /// Awaits `callback` before each delay. Its error ends the pipeline.
+    /// Awaits `callback` before each delay.
+    ///
+    /// Its error ends the pipeline.
     ///
     /// ```
     /// # use tokio_flux::{Mono, Retry};
@@ -346,7 +375,9 @@ impl Retry {
         self
     }
 
-    /// Awaits `callback` after each delay. Its error ends the pipeline.
+    /// Awaits `callback` after each delay.
+    ///
+    /// Its error ends the pipeline.
     ///
     /// ```
     /// # use tokio_flux::{Mono, Retry};

@@ -43,6 +43,14 @@ struct Endings {
 
 impl<T> Subscriber<T> {
     /// A subscriber that asks for every value and drops it.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, types::Subscriber};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// let numbers = Flux::range(1, 3).do_on_next(move |&n| sender.send(n).unwrap());
+    /// numbers.subscribe_with(Subscriber::new());
+    /// assert_eq!(seen.iter().count(), 3);
+    /// ```
     pub fn new() -> Self {
         Self {
             on_subscribe: None,
@@ -52,31 +60,79 @@ impl<T> Subscriber<T> {
         }
     }
 
-    /// Receives the [`Subscription`] first of all. Values then come only as they are requested.
+    /// Receives the [`Subscription`] first of all.
+    ///
+    /// Values then come only as they are requested.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, types::Subscriber};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// let subscriber = Subscriber::new().on_subscribe(|subscription| subscription.request(1));
+    /// Flux::just(7).subscribe_with(subscriber.on_next(move |n| sender.send(n).unwrap()));
+    /// assert_eq!(seen.recv()?, 7);
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    #[doc(alias = "onSubscribe")]
     pub fn on_subscribe(mut self, callback: impl FnOnce(Subscription) + Send + 'static) -> Self {
         self.on_subscribe = Some(Box::new(callback));
         self
     }
 
     /// Receives each value.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, types::Subscriber};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// Flux::range(1, 2).subscribe_with(Subscriber::new().on_next(move |n| sender.send(n).unwrap()));
+    /// assert_eq!(seen.iter().collect::<Vec<_>>(), [1, 2]);
+    /// ```
+    #[doc(alias = "onNext")]
     pub fn on_next(mut self, callback: impl FnMut(T) + Send + 'static) -> Self {
         self.on_next = Box::new(callback);
         self
     }
 
     /// Receives the error, which otherwise goes to [`on_error_dropped`](hooks::on_error_dropped).
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, types::Subscriber};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// let subscriber = Subscriber::new().on_error(move |error| sender.send(error).unwrap());
+    /// Flux::<u8>::error("lost").subscribe_with(subscriber);
+    /// assert_eq!(seen.recv()?.to_string(), "lost");
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    #[doc(alias = "onError")]
     pub fn on_error(mut self, callback: impl FnOnce(Error) + Send + 'static) -> Self {
         self.endings.on_error = Some(Box::new(callback));
         self
     }
 
     /// Is called on completion.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, types::Subscriber};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// Flux::just(7).subscribe_with(Subscriber::new().on_complete(move || sender.send("done").unwrap()));
+    /// assert_eq!(seen.recv()?, "done");
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    #[doc(alias = "onComplete")]
     pub fn on_complete(mut self, callback: impl FnOnce() + Send + 'static) -> Self {
         self.endings.on_complete = Some(Box::new(callback));
         self
     }
 
     /// Runs the pipeline and the callbacks under `context`, in place of the current one.
+    ///
+    /// ```
+    /// # use tokio_flux::{Context, Flux, types::Subscriber};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// let note = move |()| sender.send(Context::current().get::<&str>().copied()).unwrap();
+    /// Flux::just(()).subscribe_with(Subscriber::new().on_next(note).context(Context::new().with("acme")));
+    /// assert_eq!(seen.recv()?, Some("acme"));
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
     pub fn context(mut self, context: Context) -> Self {
         self.context = Some(context);
         self
@@ -103,14 +159,31 @@ pub struct Subscription {
 }
 
 impl Subscription {
-    /// Asks for `values` more. `u64::MAX` lifts the limit.
+    /// Asks for `values` more.
     ///
-    /// An ending needs no request. To find it, the pipeline is read one value ahead of demand.
+    /// `u64::MAX` lifts the limit. An ending needs no request. To find it, the pipeline is read one
+    /// value ahead of demand.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, types::Subscriber};
+    /// let (sender, seen) = std::sync::mpsc::channel();
+    /// let subscriber = Subscriber::new().on_subscribe(|subscription| subscription.request(2));
+    /// Flux::range(1, 2).subscribe_with(subscriber.on_next(move |n| sender.send(n).unwrap()));
+    /// assert_eq!(seen.iter().collect::<Vec<_>>(), [1, 2]);
+    /// ```
     pub fn request(&self, values: u64) {
         self.demand.request(values);
     }
 
-    /// Cancels the pipeline. No further callback starts.
+    /// Cancels the pipeline.
+    ///
+    /// No further callback starts.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, types::Subscriber};
+    /// let subscriber = Subscriber::new().on_subscribe(|subscription| subscription.cancel());
+    /// assert!(Flux::<u8>::never().subscribe_with(subscriber).is_disposed());
+    /// ```
     pub fn cancel(&self) {
         self.task.dispose();
     }

@@ -38,9 +38,8 @@ impl<T, U: Send + 'static, C: Call<T, Output = Option<U>>> Step<T> for FilterMap
 #[derive(Clone, Debug)]
 pub struct Passive<F>(pub(crate) F);
 
-/// A function of our own, which needs no thread.
-type Convert<T, U> = Passive<fn(T) -> Flow<U>>;
-pub(crate) type Converted<P, T, U> = Stepped<P, Convert<T, U>>;
+/// The recipe that applies a function of our own.
+pub(crate) type Converted<P, T, U> = Stepped<P, Passive<fn(T) -> Flow<U>>>;
 
 impl<T, U: Send + 'static, F: FnMut(T) -> Flow<U> + Send + 'static> Step<T> for Passive<F> {
     type Output = U;
