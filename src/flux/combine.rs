@@ -147,7 +147,7 @@ impl<T: Send + 'static> Flux<T> {
     ) -> Flux<T, Composed<Vec<S>, Winner, T>> {
         Flux::new(Composed::new(
             Vec::from_iter(sources),
-            Winner::FirstSignal,
+            Winner::Signal,
             race::first_of,
         ))
     }
@@ -179,7 +179,7 @@ impl<T: Send + 'static> Flux<T> {
     ) -> Flux<T, Composed<Vec<S>, Winner, T>> {
         Flux::new(Composed::new(
             Vec::from_iter(sources),
-            Winner::FirstValue,
+            Winner::Value,
             race::first_of,
         ))
     }

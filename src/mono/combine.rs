@@ -357,7 +357,7 @@ impl<T: Send + 'static> Mono<T> {
         monos: impl IntoIterator<Item = Mono<T, P>>,
     ) -> Raced<T, P> {
         let monos = Vec::from_iter(monos);
-        Mono::new(Composed::new(monos, Winner::FirstOutcome, race::first_of))
+        Mono::new(Composed::new(monos, Winner::Outcome, race::first_of))
     }
 
     /// Gives the first value of any of the Monos, as [`Flux::first_with_value`] does.

@@ -8,16 +8,16 @@ use futures::{StreamExt, stream};
 
 use super::woken::Woken;
 use crate::operator::time::sleep;
-use crate::stage::{Closed, Count, Env, Erased, Place, Publisher, Repeatable, Source, Stage};
+use crate::stage::{Closed, Env, Erased, Place, Publisher, Repeatable, Source, Stage};
 use crate::{Error, ErrorKind};
 
-/// What it takes to win.
+/// What a source must be the first to have, to win.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Winner {
-    FirstSignal,
-    /// As `FirstSignal`, for a Mono, which cannot be empty.
-    FirstOutcome,
-    FirstValue,
+    Signal,
+    /// As `Signal`, for a Mono, which cannot be empty.
+    Outcome,
+    Value,
 }
 
 fn race<T: Send + 'static>(runners: Vec<Closed<T>>, rule: Winner) -> Closed<T> {
@@ -35,7 +35,7 @@ fn race<T: Send + 'static>(runners: Vec<Closed<T>>, rule: Winner) -> Closed<T> {
                 .map_or(Poll::Pending, |runner| runner.poll(&mut cx))
             {
                 Poll::Pending => {}
-                Poll::Ready(ending @ (None | Some(Err(_)))) if rule == Winner::FirstValue => {
+                Poll::Ready(ending @ (None | Some(Err(_)))) if rule == Winner::Value => {
                     last_error = ending.and_then(Result::err).or(last_error.take());
                     (*runner, running) = (None, running - 1);
                 }
@@ -69,7 +69,7 @@ pub(crate) fn first_of<S: Source>(
         .into_iter()
         .map(|source| source.start(env))
         .collect();
-    let stream = if runners.is_empty() && winner == Winner::FirstSignal {
+    let stream = if runners.is_empty() && winner == Winner::Signal {
         Closed::ended(None)
     } else {
         race(runners, winner)
@@ -85,7 +85,7 @@ pub(crate) fn or<P: Publisher, S: Source<Item = P::Item>>(
     let stage = env.close(upstream);
     let count = stage.count.or(S::COUNT);
     stage.counted(count).with_guard(env, |upstream| {
-        race(vec![upstream, other.start(env)], Winner::FirstSignal)
+        race(vec![upstream, other.start(env)], Winner::Signal)
     })
 }
 
