@@ -23,13 +23,10 @@ fn square(connection: &Connection, n: i64) -> rusqlite::Result<i64> {
     statement.query_row([n], |row| row.get(0))
 }
 
-async fn callers<D: Clone + Send + 'static, F: Future<Output = i64> + Send>(
+async fn callers<D: Clone + Send + 'static, F: Future<Output = i64> + Send + 'static>(
     db: D,
     call: fn(D, i64) -> F,
-) -> u64
-where
-    F: 'static,
-{
+) -> u64 {
     let caller = |_| {
         let db = db.clone();
         tokio::spawn(async move {
