@@ -21,7 +21,8 @@ use crate::stage::hop::Origin;
 use crate::stage::{
     Closed, Composed, Content, Count, Env, Erased, Place, Stage, Subscribe, Target,
 };
-use crate::{BoxError, Emitter, Error, Flux, Mono, Scheduler};
+use crate::types::Emitter;
+use crate::{BoxError, Error, Flux, Mono, Scheduler};
 
 /// More than a process can have threads, and fewer than a semaphore can count.
 const MOST_VALUES: usize = 1 << 24;

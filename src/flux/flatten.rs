@@ -1,7 +1,6 @@
 use std::hash::Hash;
 
 use super::Flux;
-use crate::Signal;
 use crate::error::nonzero;
 use crate::operator::call::Identity;
 use crate::operator::flatten::expand::{Order, expand};
@@ -10,6 +9,7 @@ use crate::operator::flatten::{
 };
 use crate::operator::transform::Map;
 use crate::stage::{Composed, Count, Publisher, Source};
+use crate::types::Signal;
 
 /// The recipe of the `_delay_error` forms.
 type Delayed<P, F, T> = Composed<P, (Mode, F), T>;
@@ -65,6 +65,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(pairs.count().await?, 6);
     /// # Ok(()) }
     /// ```
+    #[doc(alias("try_buffer_unordered", "for_each_concurrent"))]
     pub fn flat_map_with<F, S>(self, concurrency: usize, f: F) -> Flux<S::Item, FlatMap<P, F>>
     where
         F: FnMut(T) -> S + Send + 'static,
@@ -114,6 +115,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(pairs.collect_list().await?, [1, -1, 2, -2]);
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "try_buffered")]
     pub fn flat_map_sequential_with<F, S>(
         self,
         concurrency: usize,
@@ -142,7 +144,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(runs.collect_list().await?, [10, 11, 20, 21]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "concatMap")]
+    #[doc(alias("concatMap", "flat_map"))]
     pub fn concat_map<F, S>(self, f: F) -> Flux<S::Item, FlatMap<P, F>>
     where
         F: FnMut(T) -> S + Send + 'static,
@@ -155,7 +157,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// There is one ending, so any later error goes to
     /// [`on_error_dropped`](crate::hooks::on_error_dropped). To get them all, use
-    /// [`Mono::attempt`](crate::Mono::attempt) on each inner.
+    /// [`Mono::attempt`](crate::Mono::attempt) on each inner. It is a guard, but `f` and what
+    /// follows stay where they were placed.
     ///
     /// ```text
     /// inner a  ──✗
@@ -284,7 +287,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// It is a guard, but `f` and what follows stay where they were placed.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Mono, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::{Flux, Mono};
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let lines = Flux::just("row").flat_map_signals(|signal| match signal {

@@ -39,6 +39,8 @@ mod backpressure;
 
 mod share;
 
+mod connectable;
+
 mod peek;
 
 mod resource;
@@ -57,7 +59,8 @@ use std::task::{Context, Poll};
 use futures::Stream;
 use pin_project::pin_project;
 
-pub use self::share::{ConnectableFlux, HotFlux};
+pub use self::connectable::ConnectableFlux;
+pub use self::share::HotFlux;
 use crate::operator::step::{Flow, Step, Stepped};
 use crate::operator::transform::{Converted, Passive};
 use crate::stage::{
@@ -94,6 +97,9 @@ use crate::{Error, Mono};
 /// and holds no values, an error passes it by, and a drop cancels everything that it has subscribed
 /// to. An operator that is given a setting out of range, such as `buffer(0)`, makes the whole Flux fail
 /// with `Invalid` before anything runs.
+///
+/// In the diagrams time runs to the right. `|` is completion, `✗` an error and `✂` a cancellation.
+/// `└` is a subscription, `┆` a tick, and `═` a span of time that is open or busy.
 ///
 /// # Operators by family
 ///
@@ -142,7 +148,17 @@ impl<T, P> Flux<T, P> {
 
 /// # Naming the type
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
-    /// Erases the chain's type. The result is `Clone + Send + Sync`.
+    /// Erases the chain's type.
+    ///
+    /// The result is `Clone + Send + Sync`.
+    ///
+    /// ```
+    /// # use tokio_flux::Flux;
+    /// let either: [Flux<u8>; 2] = [Flux::just(7).boxed(), Flux::never().boxed()];
+    /// assert_eq!(either[0].clone().collect_list().block()?, [7]);
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
+    #[doc(alias = "hide")]
     pub fn boxed(self) -> Flux<T>
     where
         P: Repeatable,
@@ -151,6 +167,13 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     /// Erases the type of a chain whose sources or closures are not `Clone`.
+    ///
+    /// ```
+    /// # use tokio_flux::{Flux, FluxOnce};
+    /// let once: FluxOnce<u8> = Flux::from_stream(futures::stream::once(async { 7 })).boxed_once();
+    /// assert_eq!(once.collect_list().block()?, [7]);
+    /// # Ok::<_, tokio_flux::BoxError>(())
+    /// ```
     pub fn boxed_once(self) -> FluxOnce<T> {
         self.lift(BoxedOnce::new)
     }

@@ -4,12 +4,13 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 
 use super::Flux;
+use crate::Mono;
 use crate::operator::filter::First;
 use crate::operator::reduce::{Collect, Fold, Reduce, Search, Tally};
 use crate::operator::step::Stepped;
 use crate::operator::transform::Converted;
 use crate::stage::{Composed, Publisher, Source};
-use crate::{Flow, Mono};
+use crate::types::Flow;
 
 type Multimap<K, T> = HashMap<K, Vec<T>>;
 
@@ -99,7 +100,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         .into_mono()
     }
 
-    /// Collects all of the values, in the order of `compare`. Equal values keep their order.
+    /// Collects all of the values, in the order of `compare`.
+    ///
+    /// Equal values keep their order.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -123,7 +126,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         sorted.into_mono()
     }
 
-    /// Collects the values by their key. A later value replaces an earlier one.
+    /// Collects the values by their key.
+    ///
+    /// A later value replaces an earlier one.
     ///
     /// ```
     /// # use tokio_flux::Flux;

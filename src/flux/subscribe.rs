@@ -9,7 +9,8 @@ use crate::operator::subscribe::{Iter, subscribe};
 use crate::operator::transform::Converted;
 use crate::operator::transform::started::{Started, started};
 use crate::stage::{Composed, Publisher};
-use crate::{Disposable, Error, Flow, Mono, Subscriber};
+use crate::types::{Flow, Subscriber};
+use crate::{Disposable, Error, Mono};
 
 /// The recipe of `started`.
 type Starting<P, T> = Converted<Composed<P, (), Started<T>>, Started<T>, FluxOnce<T>>;
@@ -38,7 +39,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Starts the Flux, and sends its signals to the callbacks of `subscriber`.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Subscriber};
+    /// # use tokio_flux::types::Subscriber;
+    /// # use tokio_flux::Flux;
     /// let (sender, seen) = std::sync::mpsc::channel();
     /// let subscriber = Subscriber::new().on_error(move |error| sender.send(error).unwrap());
     /// Flux::<u8>::error("lost").subscribe_with(subscriber);
@@ -66,7 +68,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         Box::pin(self)
     }
 
-    /// Blocks this thread until the Flux ends, and gives its last value. See [`Mono::block`].
+    /// Blocks this thread until the Flux ends, and gives its last value.
+    ///
+    /// See [`Mono::block`].
     ///
     /// [`Mono::block`]: crate::Mono::block
     ///
@@ -80,7 +84,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.last_or_empty().block()
     }
 
-    /// Turns the Flux into an iterator that blocks for each value. See [`Mono::block`].
+    /// Turns the Flux into an iterator that blocks for each value.
+    ///
+    /// See [`Mono::block`].
     ///
     /// [`Mono::block`]: crate::Mono::block
     ///
@@ -90,7 +96,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(values?, [1, 2, 3]);
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
-    #[doc(alias("toIterable", "block_on_stream"))]
+    #[doc(alias("toIterable", "block_on_stream", "toStream"))]
     pub fn to_iterable(self) -> Iter<T> {
         Iter::new(self.pipeline)
     }
@@ -106,15 +112,16 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(stream.next().await, Some(Err(ErrorKind::Failed)));
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "err_into")]
     pub fn into_stream_with<E, F: FnMut(Error) -> E>(self, f: F) -> MapErr<Pin<Box<Self>>, F> {
         self.into_stream().map_err(f)
     }
 
-    /// Starts the Flux and waits for its first signal. It fails if that is an error, and otherwise
-    /// gives the whole Flux, still running under the same context.
+    /// Starts the Flux and waits for its first signal.
     ///
-    /// So a handler can answer with an error status before it commits to a body. It is a guard, and
-    /// holds the first value.
+    /// It fails if that is an error, and otherwise gives the whole Flux, still running under the same
+    /// context. So a handler can answer with an error status before it commits to a body. It is a
+    /// guard, and holds the first value.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -135,7 +142,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose((), started).convert(whole).into_mono()
     }
 
-    /// Blocks this thread for the first value, and cancels the rest. See [`Mono::block`].
+    /// Blocks this thread for the first value, and cancels the rest.
+    ///
+    /// See [`Mono::block`].
     ///
     /// ```
     /// # use tokio_flux::Flux;

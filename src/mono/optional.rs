@@ -1,4 +1,5 @@
 use super::Mono;
+use crate::Flux;
 use crate::operator::call::Once;
 use crate::operator::create::{Empty, Just};
 use crate::operator::filter::{First, Ignore};
@@ -9,7 +10,7 @@ use crate::operator::optional::{
 use crate::operator::step::Stepped;
 use crate::operator::transform::{Apply, Converted, Map};
 use crate::stage::{Composed, Publisher, Source};
-use crate::{Flow, Flux};
+use crate::types::Flow;
 
 /// The recipe that drops every value of `P`, and then gives `None`.
 pub(super) type Ignored<P, T> = Stepped<Stepped<P, Ignore<T>>, First>;
@@ -52,7 +53,7 @@ impl<T: Send + 'static> Mono<Option<T>> {
     /// assert_eq!(Mono::from_source(Flux::from_iter(7..)).await?, Some(7));
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "from")]
+    #[doc(alias("from", "fromDirect"))]
     pub fn from_source<S: Source<Item = T>>(
         source: S,
     ) -> Mono<Option<T>, Stepped<Composed<S, (), T>, First>> {
@@ -92,7 +93,9 @@ impl<T: Send + 'static, P: Publisher<Item = Option<T>>> Mono<Option<T>, P> {
         self.step(OrValue(Some(value)))
     }
 
-    /// Goes on with `other` in place of `None`. It is subscribed to only then, as an inner.
+    /// Goes on with `other` in place of `None`.
+    ///
+    /// It is subscribed to only then, as an inner.
     ///
     /// ```
     /// # use tokio_flux::Mono;

@@ -5,7 +5,8 @@ use std::panic::Location;
 use std::time::Duration;
 
 use super::run::{Action, Step, Verdict};
-use crate::{Flux, FluxOnce, Signal, Source};
+use crate::types::Signal;
+use crate::{Flux, FluxOnce, Source};
 
 /// A script that a Flux or a Mono is checked against, step by step.
 ///

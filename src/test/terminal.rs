@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use super::run::{Action, Verdict};
 use super::{StepVerifier, Verification};
-use crate::{Error, ErrorKind, Signal};
+use crate::types::Signal;
+use crate::{Error, ErrorKind};
 
 /// # The last step
 impl<T: Debug + Send + 'static> StepVerifier<T> {

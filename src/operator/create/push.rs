@@ -33,7 +33,9 @@ pub struct FluxSink<T> {
 }
 
 impl<T: Send + 'static> FluxSink<T> {
-    /// Sends `value` without waiting. If the queue is full, its [`Overflow`] rule applies.
+    /// Sends `value` without waiting.
+    ///
+    /// If the queue is full, its [`Overflow`] rule applies.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -57,7 +59,8 @@ impl<T: Send + 'static> FluxSink<T> {
     /// Sends `value` as soon as the queue has room, or fails with `Cancelled` if nobody is reading.
     ///
     /// ```
-    /// # use tokio_flux::{Error, Flux, Overflow};
+    /// # use tokio_flux::types::Overflow;
+    /// # use tokio_flux::{Error, Flux};
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let values = Flux::create_with(1, Overflow::Error, |sink| {
@@ -135,9 +138,9 @@ impl<T: Send + 'static> FluxSink<T> {
     #[doc(alias = "onCancel")]
     pub fn on_cancel(&self, callback: impl FnOnce() + Send + 'static) {
         self.on_ending(|ending| {
-            (ending == SignalType::Cancel)
-                .then(callback)
-                .unwrap_or_default()
+            if ending == SignalType::Cancel {
+                callback();
+            }
         });
     }
 
@@ -296,10 +299,9 @@ where
         if let Some((registration, queue)) = &mut registering
             && let Poll::Ready(outcome) = registration.poll(cx)
         {
-            outcome
-                .and_then(Result::err)
-                .into_iter()
-                .for_each(|error| queue.end(Err(error)));
+            if let Some(Err(error)) = outcome {
+                queue.end(Err(error));
+            }
             registering = None;
         }
         reader.poll_next_unpin(cx)
