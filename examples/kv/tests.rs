@@ -7,8 +7,8 @@ use crate::{configure, start};
 /// Checks that a new server of each topology answers `requests` with `expected`.
 async fn assert_replies(requests: &str, expected: &str) {
     for topology in ["single", "Workers", "multi"] {
-        let builder = configure(&["--topology".into(), topology.into()]).unwrap();
-        let server = start(builder).await.unwrap();
+        let settings = configure(&["--topology".into(), topology.into()]).unwrap();
+        let server = start(settings).await.unwrap();
         let requests = Flux::just(requests.to_owned());
         let connection = Client::new(server.local_addr()).connect(RawCodec::new(), requests);
         let replies = connection.await.unwrap().inbound().collect_list().await;
@@ -62,6 +62,11 @@ async fn bad_bytes_are_named_and_close_the_connection() {
         let expected = format!("+PONG\r\n-ERR Protocol error: {why}\r\n");
         assert_replies(&format!("ping\n{bytes}ping\n"), &expected).await;
     }
+}
+
+#[tokio::test]
+async fn no_command_panics_unless_that_is_allowed() {
+    assert_replies("panic\nping\n", "-ERR unknown command 'panic'\r\n+PONG\r\n").await;
 }
 
 #[test]

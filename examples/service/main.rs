@@ -15,6 +15,7 @@ mod routes;
 mod server;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Duration;
 use std::{env, io};
 
@@ -35,6 +36,7 @@ usage: service                  make requests to itself, check the answers and e
        service --serve ADDRESS  serve on ADDRESS, such as 127.0.0.1:8080, until Ctrl-C or SIGTERM
 
 routes: /users/ID[?timeout_ms=N]  /export  /primes?below=N  /metrics
+Add --allow-panics after ADDRESS for /panic/read and /panic/export, which show what a panic does.
 Set RUST_LOG=service=debug to log every read.";
 
 #[tokio::main]
@@ -42,7 +44,10 @@ async fn main() -> ExitCode {
     let args: Vec<_> = env::args_os().skip(1).collect();
     let outcome = match args.as_slice() {
         [] => demo::run().await,
-        [flag, address] if flag == "--serve" => serve(&address.to_string_lossy()).await,
+        [flag, address] if flag == "--serve" => serve(&address.to_string_lossy(), false).await,
+        [flag, address, panics] if flag == "--serve" && panics == "--allow-panics" => {
+            serve(&address.to_string_lossy(), true).await
+        }
         [flag] if flag == "--help" || flag == "-h" => {
             println!("{USAGE}");
             Ok(())
@@ -59,7 +64,7 @@ async fn main() -> ExitCode {
     ExitCode::SUCCESS
 }
 
-async fn serve(address: &str) -> anyhow::Result<()> {
+async fn serve(address: &str, allow_panics: bool) -> anyhow::Result<()> {
     let filter = env::var("RUST_LOG").unwrap_or_else(|_| "info".to_owned());
     let filter: Targets = filter.parse().context("cannot read RUST_LOG")?;
     let lines = fmt::layer().with_ansi(false).with_thread_names(true);
@@ -75,7 +80,9 @@ async fn serve(address: &str) -> anyhow::Result<()> {
     let path = directory.path().join("users.db");
     db::seed(path.clone()).await?;
 
-    let server = Server::start(listener, Db::new(&path)?, prometheus)?;
+    let db = Db::new(&path)?;
+    let router = routes::router(Arc::clone(&db), prometheus, allow_panics);
+    let server = Server::start(listener, db, router)?;
     info!("listening on http://{}", server.address);
     stop_requested.await;
     info!("stopping within {STOP_LIMIT:?}");

@@ -11,7 +11,7 @@ use axum::routing::get;
 use axum::{Json, Router, middleware};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio_flux::{Error, ErrorKind, Mono, schedulers};
+use tokio_flux::{Error, ErrorKind, Flux, Mono, schedulers};
 use tracing::{debug, error, warn};
 
 use crate::db::{Db, User};
@@ -25,8 +25,14 @@ const ROWS_PER_CHUNK: usize = 64;
 /// Running work cannot be interrupted, so only a bound on the input bounds its time and memory.
 const MAX_SIEVE: usize = 10_000_000;
 
-pub(crate) fn router(db: Arc<Db>, prometheus: Prometheus) -> Router {
-    Router::new()
+pub(crate) fn router(db: Arc<Db>, prometheus: Prometheus, allow_panics: bool) -> Router {
+    let mut router = Router::new();
+    if allow_panics {
+        router = router
+            .route("/panic/read", get(panicking_read))
+            .route("/panic/export", get(panicking_export));
+    }
+    router
         .route("/users/{id}", get(user))
         .route("/export", get(export))
         .route("/primes", get(primes))
@@ -60,8 +66,11 @@ async fn user(
 }
 
 async fn export(State(db): State<Arc<Db>>) -> Result<impl IntoResponse, Failure> {
-    let chunks = db
-        .all_users()
+    ndjson_response(db.all_users()).await
+}
+
+async fn ndjson_response(users: Flux<User>) -> Result<impl IntoResponse, Failure> {
+    let chunks = users
         .publish_on(schedulers::parallel())
         .buffer(ROWS_PER_CHUNK)
         .try_map(|users| to_ndjson(&users))
@@ -120,6 +129,21 @@ fn count_primes(below: usize) -> usize {
 async fn metrics(State(source): State<Prometheus>) -> Result<impl IntoResponse, Failure> {
     let page = source.scrape().await?;
     Ok(([(header::CONTENT_TYPE, prometheus::CONTENT_TYPE)], page))
+}
+
+/// Answers 500. The connection to the database that it used is opened anew.
+async fn panicking_read(State(db): State<Arc<Db>>) -> Result<(), Failure> {
+    let read = db
+        .reads
+        .call(|_| -> Result<(), Error> { panic!("on request") });
+    Ok(read.await?)
+}
+
+/// Cuts the response short after its first chunks.
+async fn panicking_export(State(db): State<Arc<Db>>) -> Result<impl IntoResponse, Failure> {
+    let users = db.all_users().publish_on(schedulers::parallel());
+    let users = users.do_on_next(|user| assert!(user.id < 1_000, "on request"));
+    ndjson_response(users.boxed()).await
 }
 
 struct Failure(StatusCode, String);

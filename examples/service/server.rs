@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
+use axum::Router;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
@@ -12,8 +13,6 @@ use tokio_flux::CancellationToken;
 use tokio_flux::schedulers::{self, DisposeReport};
 
 use crate::db::Db;
-use crate::prometheus::Prometheus;
-use crate::routes;
 
 pub(crate) struct Server {
     pub(crate) address: SocketAddr,
@@ -23,14 +22,10 @@ pub(crate) struct Server {
 }
 
 impl Server {
-    pub(crate) fn start(
-        listener: TcpListener,
-        db: Arc<Db>,
-        prometheus: Prometheus,
-    ) -> io::Result<Self> {
+    pub(crate) fn start(listener: TcpListener, db: Arc<Db>, router: Router) -> io::Result<Self> {
         let address = listener.local_addr()?;
         let stopping = CancellationToken::new();
-        let serve = axum::serve(listener, routes::router(Arc::clone(&db), prometheus))
+        let serve = axum::serve(listener, router)
             .with_graceful_shutdown(stopping.clone().cancelled_owned());
         Ok(Self {
             address,

@@ -18,6 +18,7 @@ use self::client::{Client, count_rows};
 use self::log::Log;
 use crate::db::{self, Db, MAX_EXPORTS, READ_THREADS, USERS};
 use crate::prometheus::Prometheus;
+use crate::routes;
 use crate::server::Server;
 
 /// Turns a hang into a failure.
@@ -58,7 +59,8 @@ async fn steps(log: &Log) -> Result<()> {
 async fn start(path: &Path, prometheus: Prometheus) -> Result<(Arc<Db>, Server, Client)> {
     let db = Db::new(path)?;
     let listener = TcpListener::bind("127.0.0.1:0").await?;
-    let server = Server::start(listener, Arc::clone(&db), prometheus)?;
+    let router = routes::router(Arc::clone(&db), prometheus, false);
+    let server = Server::start(listener, Arc::clone(&db), router)?;
     let client = Client::new(server.address)?;
     Ok((db, server, client))
 }
