@@ -48,6 +48,8 @@ pub(super) struct Writer<C> {
     idle: Watch,
     /// Set while the socket takes nothing.
     stall: Option<Watch>,
+    /// The socket took the last write that it was given while it was not called writable.
+    has_room: bool,
     limits: Limits,
     side: Side,
 }
@@ -68,6 +70,7 @@ impl<C> Writer<C> {
             written: 0,
             idle: Watch::new(limits.idle_timeout),
             stall: None,
+            has_room: false,
             limits,
             side,
         }
@@ -137,19 +140,26 @@ impl<C> Writer<C> {
     }
 
     /// A socket is called writable only once a good part of its buffer is free, which may take a slow
-    /// reader longer than the limit. So each look tries a write all the same.
+    /// reader longer than the limit. So each look tries a write all the same, and writes go on until
+    /// one fails: room that was left for later looks would pass for a peer that reads.
     #[cold]
     fn poll_stalled(&mut self, cx: &mut Context<'_>) -> Poll<Result<usize, Error>> {
         self.link.note_stall();
         let (socket, limit) = (self.socket.as_ref(), self.limits.write_timeout);
         let mut written = 0;
-        let stall = self.stall.get_or_insert_with(|| Watch::new(limit));
-        let expired = stall.poll_expired(cx, || {
+        let mut try_write = || {
             let rest = &self.buffer[self.written + written..];
             written += SockRef::from(socket).send(rest).unwrap_or(0);
             written > 0
-        });
-        if written > 0 {
+        };
+        let expired = if self.has_room && try_write() {
+            Poll::Pending
+        } else {
+            let stall = self.stall.get_or_insert_with(|| Watch::new(limit));
+            stall.poll_expired(cx, try_write)
+        };
+        self.has_room = written > 0;
+        if self.has_room {
             return Poll::Ready(Ok(written));
         }
         ready!(expired);

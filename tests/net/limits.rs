@@ -1,9 +1,9 @@
 //! Clients that are slow, silent or send too much.
 
 use std::io::{self, Read};
-use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::Instant;
 
@@ -47,6 +47,26 @@ fn a_client_that_never_reads_is_held_back_and_then_closed() {
         );
         until_open(&server, 1);
     }
+}
+
+#[test]
+fn room_in_the_kernels_buffer_does_not_put_the_write_timeout_off() {
+    let limit = ms(2400);
+    let (builder, reasons) = Reasons::of(Topology::Single.builder().write_timeout(limit));
+    let (made, times) = mpsc::channel();
+    let server = serve(builder, move |_| {
+        let made = made.clone();
+        let frames = Flux::from_iter(std::iter::repeat("x".repeat(16 << 10)));
+        frames.do_on_next(move |_| _ = made.send(Instant::now()))
+    });
+    let _deaf = Socket::to(&server);
+    assert_eq!(reasons.next().kind(), ErrorKind::Timeout);
+    // The writer looks eight times within the limit. A look that finds room has to use all of it.
+    let times: Vec<_> = times.try_iter().collect();
+    let waits = times
+        .windows(2)
+        .filter(|pair| pair[1] - pair[0] > limit / 9);
+    assert!(waits.count() <= 3);
 }
 
 #[test]
