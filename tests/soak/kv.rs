@@ -13,7 +13,7 @@ use tokio::time::sleep;
 
 use crate::example::{Example, count_lines};
 use crate::load::{LONG_STALL, Load, Outcome};
-use crate::usage::{Usage, sockets, until_sockets_close};
+use crate::usage::{Usage, until_connections_close};
 
 const BATCH: usize = 16;
 const STEADY_CLIENTS: usize = 8;
@@ -24,7 +24,7 @@ const LARGE: usize = 64 << 10;
 pub(crate) async fn soak(topology: &str) -> Result<()> {
     let server = Example::start("kv", &["--topology", topology, "--allow-panics"])?;
     let address = server.address().await?;
-    let (idle_sockets, load) = (sockets(server.id())?, Load::begin()?);
+    let load = Load::begin()?;
     let large = "x".repeat(LARGE);
     expect(
         &mut send(address, &format!("SET large {large}\n")).await?,
@@ -56,7 +56,7 @@ pub(crate) async fn soak(topology: &str) -> Result<()> {
     )?;
     println!("kv --topology {topology}, with {BATCH} requests in a batch\n{load}{usage}");
 
-    until_sockets_close(server.id(), idle_sockets).await?;
+    until_connections_close(server.id()).await?;
     let log = server.stop().await?;
     let panics = count_lines(&log, &["thread '", "panicked at"]);
     ensure!(

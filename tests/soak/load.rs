@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep_until, timeout};
 /// Only a hang takes this long.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 /// Longer than either example waits for a reader, which is 30 s and may be an eighth more.
-pub(crate) const LONG_STALL: Duration = Duration::from_secs(40);
+pub(crate) const LONG_STALL: Duration = Duration::from_secs(45);
 
 /// How an exchange ended, in words. Any ending that it should not have is an error.
 pub(crate) type Outcome = Result<&'static str>;

@@ -14,7 +14,7 @@ use tokio::time::sleep;
 
 use crate::example::{Example, count_lines, eventually};
 use crate::load::{LONG_STALL, Load, Outcome};
-use crate::usage::{Usage, sockets, until_sockets_close};
+use crate::usage::{Usage, until_connections_close};
 
 const USERS: usize = 200_000;
 const BURST: usize = 24;
@@ -22,7 +22,7 @@ const BURST: usize = 24;
 pub(crate) async fn soak() -> Result<()> {
     let server = Example::start("service", &["--serve", "127.0.0.1:0", "--allow-panics"])?;
     let client = Client::new(server.address().await?)?;
-    let (idle_sockets, load) = (sockets(server.id())?, Load::begin()?);
+    let load = Load::begin()?;
     let (usage, ..) = tokio::try_join!(
         Usage::watch(server.id(), load.end),
         load.client("read", 10, async |id| client.read(id).await),
@@ -51,7 +51,7 @@ pub(crate) async fn soak() -> Result<()> {
 
     eventually(async || client.check_tasks(true).await).await?;
     drop(client);
-    until_sockets_close(server.id(), idle_sockets).await?;
+    until_connections_close(server.id()).await?;
     check_log(&server.stop().await?, &load)?;
     usage.check_flat()
 }

@@ -22,7 +22,7 @@ impl Usage {
             let status = fs::read_to_string(format!("/proc/{process}/status"))?;
             Vec::push(&mut memory, field(&status, "VmRSS:")?);
             Vec::push(&mut threads, field(&status, "Threads:")?);
-            Vec::push(&mut files, descriptors(process, "")?);
+            Vec::push(&mut files, descriptors(process)?.len());
             sleep(Duration::from_millis(250)).await;
         }
         Ok(Self([memory, threads, files]))
@@ -47,26 +47,29 @@ impl fmt::Display for Usage {
     }
 }
 
-pub(crate) fn sockets(process: u32) -> Result<usize> {
-    descriptors(process, "socket:")
-}
-
-/// Waits until `process` has only the sockets that it had before its first client.
-pub(crate) async fn until_sockets_close(process: u32, before: usize) -> Result<()> {
+/// Waits until the only network socket of `process` is its listener.
+pub(crate) async fn until_connections_close(process: u32) -> Result<()> {
     let are_closed = async || {
-        let now = sockets(process)?;
-        ensure!(now == before, "{now} sockets are open, not {before}");
+        // Each Tokio runtime has a Unix socket, for signals.
+        let unix = fs::read_to_string(format!("/proc/{process}/net/unix"))?;
+        let is_network = |target: &&String| {
+            let inode = target
+                .strip_prefix("socket:[")
+                .map(|rest| rest.trim_end_matches(']'));
+            inode.is_some_and(|inode| unix.split_whitespace().all(|word| word != inode))
+        };
+        let open = descriptors(process)?.iter().filter(is_network).count();
+        ensure!(open == 1, "{open} network sockets are open");
         Ok(())
     };
     eventually(are_closed).await
 }
 
-fn descriptors(process: u32, prefix: &str) -> Result<usize> {
+/// What each descriptor refers to.
+fn descriptors(process: u32) -> Result<Vec<String>> {
     let entries = fs::read_dir(format!("/proc/{process}/fd"))?;
     let targets = entries.filter_map(|entry| fs::read_link(entry.ok()?.path()).ok());
-    Ok(targets
-        .filter(|target| target.to_string_lossy().starts_with(prefix))
-        .count())
+    Ok(targets.map(|target| target.display().to_string()).collect())
 }
 
 fn field(status: &str, name: &str) -> Result<usize> {
