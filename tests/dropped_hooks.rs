@@ -198,6 +198,25 @@ fn the_second_of_two_errors_is_reported() {
 }
 
 #[test]
+fn an_error_that_a_race_passes_over_is_reported() {
+    let watch = Watch::new();
+    let runners = [
+        Mono::error("a").boxed(),
+        Mono::error("b").boxed(),
+        Mono::just(7).boxed(),
+    ];
+    assert_eq!(Mono::first_with_value(runners).block().unwrap(), 7);
+    assert_eq!([(); 2].map(|()| watch.error().to_string()), ["a", "b"]);
+
+    let hedged = Mono::<i32>::never()
+        .single_use()
+        .hedge(Duration::from_millis(1));
+    let _waiting = hedged.subscribe(drop);
+    assert_eq!(watch.error().kind(), ErrorKind::Invalid);
+    watch.finish();
+}
+
+#[test]
 fn a_panic_after_the_ending_is_reported() {
     let watch = Watch::new();
     let failed = Mono::<i32>::error("first").do_finally(|_| panic!("second"));

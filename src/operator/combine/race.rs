@@ -6,6 +6,7 @@ use std::time::Duration;
 use futures::future::{Either, select};
 use futures::{StreamExt, stream};
 
+use crate::hooks::{self, Undelivered};
 use crate::operator::time::sleep;
 use crate::stage::{Closed, Count, Env, Erased, Place, Publisher, Repeatable, Source, Stage};
 use crate::{Error, ErrorKind};
@@ -18,7 +19,7 @@ pub enum Winner {
 }
 
 fn race<T: Send + 'static>(mut runners: Vec<Closed<T>>, winner: Winner) -> Closed<T> {
-    let (mut has_winner, mut last_error) = (false, None);
+    let (mut has_winner, mut last_error) = (false, Undelivered::default());
     Closed::new(stream::poll_fn(move |cx| {
         let mut index = 0;
         while let Some(runner) = runners.get_mut(index) {
@@ -27,7 +28,9 @@ fn race<T: Send + 'static>(mut runners: Vec<Closed<T>>, winner: Winner) -> Close
                 Poll::Ready(ending @ (None | Some(Err(_))))
                     if !has_winner && winner == Winner::FirstValue =>
                 {
-                    last_error = ending.and_then(Result::err).or(last_error.take());
+                    if let Some(Err(error)) = ending {
+                        last_error = Undelivered::new(Some(error));
+                    }
                     runners.remove(index);
                 }
                 next => {
@@ -96,7 +99,10 @@ pub(crate) fn hedge<P: Repeatable>(upstream: P, delay: Duration, env: Env<'_>) -
             }
             let mut second = kept.get().start(upstream);
             match select(first.next(), second.next()).await.factor_first() {
-                (Some(Err(_)), slower) => slower.await,
+                (Some(Err(error)), slower) => {
+                    hooks::error_dropped(error);
+                    slower.await
+                }
                 (outcome, _) => outcome,
             }
         };
