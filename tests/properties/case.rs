@@ -54,10 +54,11 @@ fn play(seed: u64, describe: &mpsc::Sender<String>) -> Result<(), String> {
         .choice([Home::CurrentThread, Home::MultiThread, Home::None])
         .unwrap();
     let (fault, fuse) = random_fault(&mut rng, home);
+    let period = rng.choice([0, 0, 0, 1, 5]).unwrap();
     describe(format!(
-        "home: {home:?}; fault: {fault:?} after {fuse} chances"
+        "home: {home:?}; fault: {fault:?} after {fuse} chances, and each {period}"
     ));
-    let (ledger, threads) = (Ledger::new(fault, fuse), Gauge::default());
+    let (ledger, threads) = (Ledger::new(fault, fuse, period), Gauge::default());
     PANIC_HEARD.lock().unwrap().take();
 
     let mut runtime = start(home);

@@ -1,4 +1,4 @@
-//! What a case's own code records, and the one fault that it commits.
+//! What a case's own code records, and the kind of fault that it commits.
 
 use std::panic;
 use std::sync::atomic::Ordering::SeqCst;
@@ -35,8 +35,11 @@ pub(crate) enum Fault {
 /// Every item and every closure of a case holds it, so its count of references tells of any leak.
 pub(crate) struct Ledger {
     pub(crate) fault: Fault,
-    /// How many more chances the fault lets pass.
-    fuse: AtomicUsize,
+    /// How many chances the fault lets pass at first.
+    fuse: usize,
+    /// It is committed again each so many chances, unless this is zero.
+    period: usize,
+    chances: AtomicUsize,
     fired: AtomicBool,
     /// Disposes a scheduler, or stops the home.
     pub(crate) sabotage: Mutex<Option<Box<dyn FnOnce() + Send>>>,
@@ -48,10 +51,12 @@ pub(crate) struct Ledger {
 }
 
 impl Ledger {
-    pub(crate) fn new(fault: Fault, fuse: usize) -> Arc<Self> {
+    pub(crate) fn new(fault: Fault, fuse: usize, period: usize) -> Arc<Self> {
         Arc::new(Self {
             fault,
-            fuse: fuse.into(),
+            fuse,
+            period,
+            chances: 0.into(),
             fired: false.into(),
             sabotage: Mutex::default(),
             calls: 0.into(),
@@ -113,7 +118,8 @@ impl Ledger {
     }
 
     fn is_due(&self, fault: Fault) -> bool {
-        let is_due = self.fault == fault && self.fuse.fetch_sub(1, SeqCst) == 0;
+        let late = || self.chances.fetch_add(1, SeqCst).checked_sub(self.fuse);
+        let is_due = self.fault == fault && late().is_some_and(|by| by.is_multiple_of(self.period));
         self.fired.fetch_or(is_due, SeqCst);
         is_due
     }

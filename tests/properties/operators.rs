@@ -1,11 +1,12 @@
 //! Runs of operators that keep the order of their items.
 
 use std::convert::identity;
+use std::error::Error as _;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_flux::sinks::{self, Sink};
-use tokio_flux::{Error, Flow, Flux, FluxOnce, Lag, Mono, Overflow, Tracked};
+use tokio_flux::{Error, Flow, Flux, FluxOnce, FluxSink, Lag, Mono, Overflow, Tracked};
 
 use crate::ledger::{Gauge, Item, hear};
 use crate::maker::Maker;
@@ -45,7 +46,8 @@ pub(crate) const BOUNDED: &[(&str, Operator)] = &[
             .boxed()
     }),
     ("scan_first", |_, f| {
-        f.scan_first(|last, item| Item::first_of((item, last)).pass()).boxed()
+        f.scan_first(|last, item| Item::first_of((item, last)).pass())
+            .boxed()
     }),
     ("materialize", |_, f| {
         f.materialize().dematerialize().boxed()
@@ -68,6 +70,52 @@ pub(crate) const BOUNDED: &[(&str, Operator)] = &[
     ("on_error_resume", |_, f| {
         f.on_error_resume(Flux::error).boxed()
     }),
+    ("timeout_when", |_, f| {
+        f.timeout_when(Mono::<()>::never(), |item| {
+            Mono::delay(HOUR + Duration::from_secs(item.class(2)))
+        })
+        .boxed()
+    }),
+    ("delay_until", |m, f| {
+        let job = Mono::from_runnable(m.effect()).subscribe_on(m.pool());
+        f.delay_until(move |_| job.clone()).boxed()
+    }),
+    ("flat_map_signals", |_, f| {
+        f.flat_map_signals(|signal| Flux::just(signal).dematerialize())
+            .boxed()
+    }),
+    ("expand", |_, f| {
+        f.expand(|item| Flux::empty().take(item.class(2) as usize))
+            .boxed()
+    }),
+    ("expand_deep", |m, f| {
+        let none = Flux::empty()
+            .do_on_complete(m.effect())
+            .subscribe_on(m.pool());
+        f.expand_deep(move |_| none.clone()).boxed()
+    }),
+    ("zip_all", |_, f| {
+        Flux::zip_all([f]).flat_map_iterable(identity).boxed()
+    }),
+    ("on_error_stop", |_, f| {
+        f.map(Item::try_pass).on_error_stop().boxed()
+    }),
+    ("repeat_when", |m, f| {
+        let pool = m.pool();
+        f.repeat_when(|runs| runs.publish_on(pool).take_while(|_| false))
+            .boxed()
+    }),
+    ("concat_map two zipped jobs", |m, f| {
+        let (pool, other) = (
+            m.pool(),
+            Mono::from_runnable(m.effect()).subscribe_on(m.pool()),
+        );
+        let zipped = move |item: Item| {
+            let job = Mono::from_cancellable(move |_| item.try_pass()).subscribe_on(&pool);
+            job.zip_with(other.clone()).map(Item::first_of)
+        };
+        f.concat_map(zipped).boxed()
+    }),
     ("checkpoint", |_, f| f.checkpoint().boxed()),
     ("context_put", |m, f| {
         f.context_put(Arc::clone(&m.ledger)).boxed()
@@ -77,7 +125,11 @@ pub(crate) const BOUNDED: &[(&str, Operator)] = &[
         f.started().flat_map_many(identity).boxed()
     }),
     ("switch_on_first", |_, f| {
-        f.switch_on_first(|_, all| all).boxed()
+        let whole = |first, whole| {
+            drop(first);
+            whole
+        };
+        f.switch_on_first(whole).boxed()
     }),
     ("do_on_discard", |_, f| {
         f.do_on_discard(drop).map(Tracked::into_inner).boxed()
@@ -201,6 +253,46 @@ pub(crate) const HOLDING: &[(&str, Operator)] = &[
     ("collect_list, share", |_, f| {
         Flux::defer(move || f.collect_list().share().flat_map_iterable(identity)).boxed()
     }),
+    ("collect_list, cache", |_, f| {
+        Flux::defer(move || f.collect_list().cache().flat_map_iterable(identity)).boxed()
+    }),
+    ("collect_list, cache_for", |m, f| {
+        let age = m.moment();
+        Flux::defer(move || f.collect_list().cache_for(age).flat_map_iterable(identity)).boxed()
+    }),
+    ("create, send", |_, f| {
+        let pump = move |sink: FluxSink<Item>| {
+            let (values, ending) = (sink.clone(), sink.clone());
+            let sent = f.map_async(move |item| {
+                let values = values.clone();
+                async move { _ = values.send(item).await }
+            });
+            let ended = sent
+                .then()
+                .attempt()
+                .subscribe(move |outcome| match outcome {
+                    Ok(()) => ending.complete(),
+                    Err(error) => ending.error(error),
+                });
+            sink.on_cancel(move || ended.dispose());
+        };
+        Flux::create_with(3, Overflow::Error, pump).boxed()
+    }),
+    ("buffer_sliding", |m, f| {
+        let size = m.size();
+        f.buffer_sliding(size, size)
+            .flat_map_iterable(identity)
+            .boxed()
+    }),
+    ("window_for, concat_all", |m, f| {
+        f.window_for(m.moment()).concat_all().boxed()
+    }),
+    ("group_join", |_, f| {
+        let never = Mono::<()>::never;
+        f.group_join(Flux::<()>::empty(), |_| Mono::just(()), move |()| never())
+            .map(Item::first_of)
+            .boxed()
+    }),
     ("on_backpressure_buffer", |_, f| {
         f.on_backpressure_buffer_unbounded().boxed()
     }),
@@ -292,6 +384,28 @@ pub(crate) const LOSING: &[(&str, Operator)] = &[
             .on_error_complete_if(swallow)
             .boxed()
     }),
+    ("first_with_value", |_, f| {
+        Flux::first_with_value([f])
+            .on_error_complete_if(swallow)
+            .boxed()
+    }),
+    ("sample_first", |m, f| f.sample_first(m.moment()).boxed()),
+    ("with_latest_from", |m, f| {
+        f.with_latest_from(Flux::range(0, 9).subscribe_on(m.pool()))
+            .map(Item::first_of)
+            .boxed()
+    }),
+    ("on_backpressure_drop", |_, f| {
+        f.on_backpressure_drop().boxed()
+    }),
+    ("on_backpressure_buffer_ttl", |m, f| {
+        f.on_backpressure_buffer_ttl(m.size(), m.moment(), drop)
+            .boxed()
+    }),
+    ("cache_last", |m, f| {
+        let count = m.size();
+        Flux::defer(move || f.cache_last(count)).boxed()
+    }),
     ("take_for", |m, f| f.take_for(m.moment()).boxed()),
     ("skip_for", |m, f| f.skip_for(m.moment()).boxed()),
     ("sample", |m, f| f.sample(m.moment()).boxed()),
@@ -321,6 +435,9 @@ pub(crate) const LOSING: &[(&str, Operator)] = &[
 ];
 
 fn swallow(error: &Error) -> bool {
+    // `first_with_value` gives the last error as the cause of its own.
+    let cause = error.source().and_then(|cause| cause.downcast_ref());
+    hear(cause.unwrap_or(error));
     hear(error);
     true
 }

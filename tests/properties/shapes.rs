@@ -1,6 +1,6 @@
 //! Runs of operators that change which items come, or their order, and so change the model.
 
-use tokio_flux::{Flux, Mono, Retry};
+use tokio_flux::{Flux, FluxOnce, HotFlux, Mono, Retry, RetrySignal};
 
 use crate::ledger::Item;
 use crate::maker::{Maker, Pipe};
@@ -42,6 +42,13 @@ pub(crate) const RESHAPING: &[(&str, Shape)] = &[
             |model| model.cut(|ids| &ids[ids.len().saturating_sub(n)..]),
         )
     }),
+    ("skip_last", |m, p| {
+        let n = m.size();
+        p.then(
+            |f| f.skip_last(n).boxed(),
+            |model| model.cut(|ids| &ids[..ids.len().saturating_sub(n)]),
+        )
+    }),
     ("sort_by", |_, p| {
         p.then(
             |f| f.sort_by(|a, b| a.class(u64::MAX).cmp(&b.id)).boxed(),
@@ -56,6 +63,21 @@ pub(crate) const RESHAPING: &[(&str, Shape)] = &[
             Retry::fixed_delay(2, m.moment()).on_retry_exhausted(|signal| signal.failure().clone());
         p.then(|f| distinct(f.retry_when(policy).boxed()), rerun)
     }),
+    ("retry with a companion, distinct", |m, p| {
+        let pool = m.pool();
+        let twice = move |failures: FluxOnce<RetrySignal>| {
+            failures
+                .publish_on(&pool)
+                .try_map(|signal| match signal.total_retries() {
+                    0 | 1 => Ok(()),
+                    _ => Err(signal.failure().clone()),
+                })
+        };
+        p.then(
+            |f| distinct(f.retry_when(Retry::from_companion(twice)).boxed()),
+            rerun,
+        )
+    }),
     ("repeat, distinct", |_, p| {
         p.then(|f| distinct(f.repeat(1).boxed()), rerun)
     }),
@@ -69,9 +91,7 @@ pub(crate) const RESHAPING: &[(&str, Shape)] = &[
     }),
     ("group_by, flat_map a hop", |m, p| {
         let (keys, pool) = (m.one_of(&[1, 3, 20]), m.pool());
-        let hop = move |(_, group): (u64, tokio_flux::FluxOnce<Item>)| {
-            group.publish_on(&pool).map(Item::pass)
-        };
+        let hop = move |(_, group): (u64, FluxOnce<Item>)| group.publish_on(&pool).map(Item::pass);
         p.then(
             |f| {
                 f.group_by(move |item| item.class(keys))
@@ -83,7 +103,7 @@ pub(crate) const RESHAPING: &[(&str, Shape)] = &[
     }),
     ("publish_with two uses", |m, p| {
         let pool = m.pool();
-        let halves = move |all: tokio_flux::HotFlux<Item>| {
+        let halves = move |all: HotFlux<Item>| {
             let even = all.clone().filter(|item| item.class(2) == 0);
             even.merge_with(all.publish_on(pool).filter(|item| item.class(2) == 1))
         };
