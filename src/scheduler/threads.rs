@@ -1,5 +1,6 @@
 //! Naming, configuring and counting a scheduler's threads.
 
+use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::SeqCst;
@@ -59,10 +60,8 @@ impl Threads {
         builder
             .thread_name_fn(move || namer.next_name())
             .on_thread_start(move || starter.started())
-            .on_thread_stop(move || stopper.stopping())
-            .build()
-            .map(|runtime| OwnedRuntime(Some(runtime)))
-            .map_err(refused)
+            .on_thread_stop(move || stopper.stopping());
+        build_aside(builder).map(|runtime| OwnedRuntime(Some(runtime)))
     }
 
     /// Starts a thread of our own.
@@ -107,6 +106,19 @@ fn call(callback: Option<&Callback>) {
     if let Some(callback) = callback {
         report_panic(&**callback);
     }
+}
+
+/// Tokio drops a runtime that is refused a worker, which panics in async code. So from there it is
+/// built on another thread.
+pub(super) fn build_aside(builder: &mut runtime::Builder) -> Result<Runtime, Error> {
+    if Handle::try_current().is_err() {
+        return builder.build().map_err(refused);
+    }
+    let built = thread::scope(|scope| {
+        let aside = thread::Builder::new().spawn_scoped(scope, || builder.build())?;
+        aside.join().unwrap_or_else(|panic| resume_unwind(panic))
+    });
+    built.map_err(refused)
 }
 
 pub(super) fn refused(cause: io::Error) -> Error {

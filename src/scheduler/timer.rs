@@ -71,12 +71,9 @@ pub(crate) fn background() -> Result<&'static Handle, Error> {
     if let Some(runtime) = RUNTIME.get() {
         return Ok(runtime.handle());
     }
-    let runtime = runtime::Builder::new_multi_thread()
-        .worker_threads(1)
-        .thread_name("flux-timer")
-        .enable_all()
-        .build()
-        .map_err(threads::refused)?;
+    let mut builder = runtime::Builder::new_multi_thread();
+    builder.worker_threads(1).thread_name("flux-timer");
+    let runtime = threads::build_aside(builder.enable_all())?;
     if let Err(spare) = RUNTIME.set(runtime) {
         spare.shutdown_background();
     }
