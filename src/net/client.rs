@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use tokio::net::TcpStream;
+use tokio::runtime::Handle;
 use tokio::time::timeout;
 use tokio_util::codec::{Decoder, Encoder};
 use tokio_util::task::AbortOnDropHandle;
@@ -14,6 +15,7 @@ use super::limits::Limits;
 use super::writer::{Side, Writer};
 use super::{Connection, Peer};
 use crate::error::nonzero;
+use crate::scheduler::timer;
 use crate::{BoxError, Context, Error, ErrorKind, Flux, FluxOnce, Mono, MonoOnce, Publisher};
 
 /// Opens connections to one address, with the same limits as a server has.
@@ -124,7 +126,8 @@ impl Client {
         self.limits.check()?;
         let limit = nonzero("connect_timeout", self.connect_timeout)?;
         let failed = |error| explain(format_args!("cannot connect to {:?}", self.address), error);
-        let Ok(socket) = timeout(limit, TcpStream::connect(self.address.trim())).await else {
+        let connect = || timeout(limit, TcpStream::connect(self.address.trim()));
+        let Ok(socket) = timer::make(&Handle::current(), connect)?.await else {
             let message = format!("no answer within connect_timeout ({limit:?})");
             return Err(failed(Error::of(ErrorKind::Timeout, message)));
         };

@@ -104,7 +104,12 @@ impl Link {
 
     /// Fails the input at once, if it is still open.
     pub(super) fn close(&self) {
-        self.end(|_| Input::Ended(Bytes::new(), Err(closed_error())));
+        self.fail(closed_error());
+    }
+
+    /// As [`close`](Self::close), with a reason.
+    pub(super) fn fail(&self, error: Error) {
+        self.end(|_| Input::Ended(Bytes::new(), Err(error)));
     }
 
     fn end(&self, ended: impl FnOnce(&OwnedReadHalf) -> Input) {

@@ -202,6 +202,11 @@ impl<C> Writer<C> {
 
 impl<C> Drop for Writer<C> {
     fn drop(&mut self) {
+        // A client's writer has told its reader any other reason, or has outlived it.
+        if self.side == Side::Client {
+            let why = "the connection's runtime has shut down";
+            self.link.fail(Error::of(ErrorKind::Disposed, why));
+        }
         self.link.close();
     }
 }

@@ -1,0 +1,62 @@
+//! A runtime with no timers, no runtime, and one that shuts down.
+
+use futures::executor::block_on;
+use tokio::runtime::Builder;
+use tokio_flux::ErrorKind;
+
+use crate::workout::{self, PLAIN, TIMED, assert_all_succeed, assert_names, attempt, read};
+use crate::{current_thread, in_child, multi_thread};
+
+#[test]
+fn a_runtime_with_no_timers_fails_only_what_needs_one() {
+    in_child(
+        "runtimes::a_runtime_with_no_timers_fails_only_what_needs_one",
+        &[],
+        || {
+            for mut builder in [Builder::new_current_thread(), Builder::new_multi_thread()] {
+                let runtime = builder.build().unwrap();
+                for exercise in PLAIN {
+                    runtime.block_on(attempt(exercise)).expect(exercise.0);
+                }
+                for exercise in TIMED {
+                    let error = runtime.block_on(attempt(exercise)).expect_err(exercise.0);
+                    assert_names(exercise.0, &error, ErrorKind::Invalid, "enable_time");
+                }
+            }
+        },
+    );
+}
+
+#[test]
+fn everything_works_with_no_runtime() {
+    in_child("runtimes::everything_works_with_no_runtime", &[], || {
+        block_on(assert_all_succeed());
+        for (name, make) in workout::all() {
+            assert_eq!(make().take(20).block_last().expect(name), Some(19));
+        }
+    });
+}
+
+#[test]
+fn a_home_that_shuts_down_midway_gives_the_rest_or_disposed() {
+    in_child(
+        "runtimes::a_home_that_shuts_down_midway_gives_the_rest_or_disposed",
+        &[],
+        || {
+            for start in [current_thread, multi_thread] {
+                let mut failures = 0;
+                for (name, make) in workout::all() {
+                    let (home, mut stream) = (start(), make().into_stream());
+                    home.block_on(read(name, &mut stream, 0..5)).expect(name);
+                    drop(home);
+                    // More than any queue on the way holds.
+                    if let Err(error) = block_on(read(name, &mut stream, 5..5_000)) {
+                        assert_names(name, &error, ErrorKind::Disposed, "shut down");
+                        failures += 1;
+                    }
+                }
+                assert!(failures > 0);
+            }
+        },
+    );
+}
