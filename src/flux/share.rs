@@ -238,7 +238,9 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Goes on with what `f` makes of a Flux that it may use several times, for one run of this one.
     ///
-    /// It is a guard, and holds up to 256 values for the slowest of those uses.
+    /// It is a guard, and holds up to 256 values for the slowest of those uses. If another use and
+    /// the reader then wait and nothing moves, it holds more, up to 100,000; after five more seconds
+    /// with no progress it fails with `Overflow`.
     ///
     /// ```
     /// # use tokio_flux::Flux;

@@ -13,6 +13,7 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 
+use super::jam::Jam;
 use super::{Connects, Hot, Hub, Offer, Retention};
 use crate::context::Ambient;
 use crate::error::catch;
@@ -142,7 +143,7 @@ impl<T: Clone + Send + 'static> Connector<T> {
         connection.errand.get_or_init(|| {
             Mutex::new(Some(Ambient::detached(|| {
                 let source = catch(|| (self.start)(Env::at(&home))).unwrap_or_else(Closed::failed);
-                feed(&connection.hub, source, self.count, &home)
+                feed(&connection.hub, source, self.count, &home, None)
             })))
         });
     }
@@ -216,6 +217,7 @@ fn feed<T: Send + 'static>(
     mut source: Closed<T>,
     count: Count,
     home: &Home,
+    jam: Option<Jam>,
 ) -> Errand {
     let feeding = Feeding(Arc::clone(hub));
     Errand::start(home, async move {
@@ -228,7 +230,10 @@ fn feed<T: Send + 'static>(
                 }
                 let mut offer = hub.offer(value?);
                 while let Offer::Full(value) = offer {
-                    hub.room().await;
+                    match &jam {
+                        Some(jam) => jam.room(hub).await?,
+                        None => hub.room().await,
+                    }
                     offer = hub.offer(value);
                 }
             }
@@ -258,15 +263,16 @@ where
     stage.counted(S::COUNT).with_guard(env, |upstream| {
         let (mut waiting, mut result, mut errand) =
             (Some((upstream, make)), Closed::ended(None), None);
+        let jam = Jam::new(inner_env.home.clone());
         stream::poll_fn(move |cx| {
             let Some((upstream, make)) = waiting.take() else {
                 let _alive = &errand;
-                return result.poll(cx);
+                return jam.note(result.poll(cx));
             };
             result = make(hot.clone()).start(inner_env.get());
             // Its subscribers have joined by the end of its first poll.
-            let next = result.poll(cx);
-            errand = Some(feed(&hub, upstream, Count::Many, &inner_env.home));
+            let (next, jam) = (jam.note(result.poll(cx)), Some(jam.clone()));
+            errand = Some(feed(&hub, upstream, Count::Many, &inner_env.home, jam));
             next
         })
     })

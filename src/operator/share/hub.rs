@@ -80,6 +80,11 @@ impl<T> Hub<T> {
         }
     }
 
+    /// If a reader is starved, makes room for up to `most` values, and says whether there is more.
+    pub(super) fn stretch(&self, most: usize) -> Option<bool> {
+        self.with(|log| log.has_starved_reader().then(|| log.stretch(most)))
+    }
+
     /// Gives the ending, which follows the values. It is handed back if there has been one.
     pub(crate) fn try_end(&self, ending: Result<(), Error>) -> Result<(), Result<(), Error>> {
         self.with(|log| log.end(ending, true))

@@ -72,6 +72,7 @@ pub(super) struct Log<T> {
     cursors: Slab<Cursor>,
     has_had_reader: bool,
     may_be_joined: bool,
+    is_stretched: bool,
     /// How many of the cursors are `Pace`.
     pacers: usize,
     /// The cursors that may have a waker.
@@ -108,6 +109,7 @@ impl<T> Log<T> {
             cursors: Slab::new(),
             has_had_reader: false,
             may_be_joined: true,
+            is_stretched: false,
             pacers: 0,
             asleep: Vec::new(),
             ending: None,
@@ -148,6 +150,19 @@ impl<T> Log<T> {
                 .front()
                 .is_none_or(|oldest| !self.is_awaited(oldest))
             || (held < self.retention.history && self.history() == held)
+    }
+
+    /// Whether a reader has had every value, and waits for more.
+    pub(super) fn has_starved_reader(&self) -> bool {
+        let mut cursors = self.cursors.iter();
+        cursors.any(|(_, cursor)| cursor.waker.is_some())
+    }
+
+    /// Doubles its capacity, up to `most`. It says whether that has grown.
+    pub(super) fn stretch(&mut self, most: usize) -> bool {
+        let capacity = (self.retention.capacity * 2).min(most);
+        self.is_stretched = true;
+        capacity > mem::replace(&mut self.retention.capacity, capacity)
     }
 
     /// It hands the ending back if there has been one.
@@ -289,8 +304,8 @@ impl<T> Log<T> {
         }
         let start = cursor.next.saturating_sub(self.first) as usize;
         // A reader that may miss values takes one at a time, so that it is never given a stale one.
-        // So does one whose unread values would be the next reader's.
-        let most = if cursor.lag == Lag::Pace && !leaves_rest_to_next {
+        // So does one whose unread values would be the next reader's, or whose progress is watched.
+        let most = if cursor.lag == Lag::Pace && !leaves_rest_to_next && !self.is_stretched {
             (self.retention.capacity / 8).clamp(1, 64)
         } else {
             1

@@ -6,6 +6,7 @@
 mod connector;
 mod hot;
 mod hub;
+mod jam;
 mod log;
 mod trigger;
 
