@@ -141,9 +141,9 @@ fn assert_flat_memory(cancel: impl Fn(&Scheduler, &Route, &Probe)) {
         let pool = rig.pool(1);
         let (worker, _gate) = (rig.route(&pool), occupy(&pool));
         let before = resident_kib();
-        (0..60_000).for_each(|_| cancel(&pool, &worker, &probe));
+        (0..300_000).for_each(|_| cancel(&pool, &worker, &probe));
         let grown = resident_kib().saturating_sub(before);
-        // Keeping the jobs would take more than twice this.
+        // Keeping the jobs would take more than ten times this.
         assert!(grown < 6 << 10, "{kind:?} grew by {grown} KiB");
         assert_eq!((probe.alive(), pool.stats().queued), (0, 0));
     }

@@ -1,10 +1,15 @@
 //! A runtime with no timers, no runtime, and one that shuts down.
 
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use futures::FutureExt;
 use futures::executor::block_on;
 use tokio::runtime::Builder;
-use tokio_flux::ErrorKind;
+use tokio_flux::{ErrorKind, Mono, schedulers};
 
-use crate::workout::{self, PLAIN, TIMED, assert_all_succeed, assert_names, attempt, read};
+use crate::workout::{self, MOMENT, PLAIN, TIMED, assert_all_succeed, assert_names, attempt, read};
 use crate::{current_thread, in_child, multi_thread};
 
 #[test]
@@ -57,6 +62,35 @@ fn a_home_that_shuts_down_midway_gives_the_rest_or_disposed() {
                 }
                 assert!(failures > 0);
             }
+        },
+    );
+}
+
+#[test]
+fn a_shared_run_waits_while_nobody_drives_its_home() {
+    let (home, other) = (current_thread(), multi_thread());
+    let cached = Mono::delay(MOMENT).cache();
+    let first = home.block_on(async { cached.clone().now_or_never() });
+    assert!(first.is_none());
+    let waited = other.block_on(cached.clone().timeout(MOMENT * 50));
+    assert_eq!(waited.unwrap_err().kind(), ErrorKind::Timeout);
+    home.block_on(cached).unwrap();
+}
+
+#[test]
+fn a_stuck_job_does_not_hold_up_the_exit() {
+    in_child(
+        "runtimes::a_stuck_job_does_not_hold_up_the_exit",
+        &[],
+        || {
+            let (start, started) = mpsc::channel();
+            let stuck = Mono::from_runnable(move || {
+                start.send(()).unwrap();
+                thread::sleep(Duration::MAX);
+            });
+            let home = multi_thread();
+            home.spawn(stuck.subscribe_on(schedulers::bounded_elastic()));
+            started.recv().unwrap();
         },
     );
 }

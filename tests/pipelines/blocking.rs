@@ -70,7 +70,8 @@ fn stalled_readers_starve_nobody_and_surplus_producers_are_rejected() {
         let pool = elastic("pool", 512);
         let (mut stalled, mut refusals) = (Vec::new(), Vec::new());
         for _ in 0..520 {
-            let mut stream = rows(i32::MAX, &pool).into_stream();
+            let same = rows(i32::MAX, &pool).publish_on(&pool).map(|n| n);
+            let mut stream = same.into_stream();
             match stream.next().await.unwrap() {
                 Ok(_) => stalled.push(stream),
                 Err(error) => refusals.push(error.kind()),

@@ -3,7 +3,7 @@
 use futures::StreamExt;
 use tokio::time::{Instant, sleep};
 use tokio_flux::ErrorKind::Timeout;
-use tokio_flux::Flux;
+use tokio_flux::{Flux, Mono};
 
 use crate::support::*;
 
@@ -81,6 +81,17 @@ fn a_job_holds_the_paused_clock() {
 }
 
 #[cfg(feature = "test-util")]
+#[test]
+fn a_blocking_call_of_50_ms_beats_a_timeout_of_100_s_on_a_paused_clock() {
+    run_paused(async || {
+        let job = Mono::blocking(|| {
+            std::thread::sleep(ms(50));
+            ok(7)
+        });
+        assert_eq!(job.timeout(ms(100_000)).await.unwrap(), 7);
+    });
+}
+
 #[test]
 fn a_producer_that_waits_in_send_frees_the_paused_clock() {
     run_paused(async || {

@@ -10,7 +10,11 @@ use crate::example::eventually;
 
 /// What is measured, and how far its median may rise from the second quarter to the last. The first
 /// quarter fills caches and pools.
-const MEASURES: [(&str, usize); 3] = [("KiB resident", 2048), ("threads", 2), ("descriptors", 6)];
+const MEASURES: [(&str, usize); 3] = [
+    ("KiB of heap and stacks", 2048),
+    ("threads", 2),
+    ("descriptors", 6),
+];
 
 /// Four samples a second of each of the [`MEASURES`].
 pub(crate) struct Usage([Vec<usize>; 3]);
@@ -20,7 +24,7 @@ impl Usage {
         let [mut memory, mut threads, mut files] = Default::default();
         while Instant::now() < end {
             let status = fs::read_to_string(format!("/proc/{process}/status"))?;
-            Vec::push(&mut memory, field(&status, "VmRSS:")?);
+            Vec::push(&mut memory, field(&status, "RssAnon:")?);
             Vec::push(&mut threads, field(&status, "Threads:")?);
             Vec::push(&mut files, descriptors(process)?.len());
             sleep(Duration::from_millis(250)).await;
