@@ -28,8 +28,8 @@ enum Home {
     None,
 }
 
-/// Runs the case on a thread of its own, so that a hang is a failure too.
-pub(crate) fn run(seed: u64) -> Result<(), String> {
+/// Runs the case on a thread of its own, so that a hang is a failure too. It says how it ended.
+pub(crate) fn run(seed: u64) -> Result<String, String> {
     let ((describe, description), (finish, verdict)) = (mpsc::channel(), mpsc::channel());
     thread::spawn(move || {
         let verdict = catch_unwind(AssertUnwindSafe(|| play(seed, &describe)));
@@ -47,7 +47,7 @@ pub(crate) fn run(seed: u64) -> Result<(), String> {
     })
 }
 
-fn play(seed: u64, describe: &mpsc::Sender<String>) -> Result<(), String> {
+fn play(seed: u64, describe: &mpsc::Sender<String>) -> Result<String, String> {
     let describe = |text| _ = describe.send(text);
     let mut rng = Rng::with_seed(seed);
     let home = rng
@@ -107,7 +107,11 @@ fn play(seed: u64, describe: &mpsc::Sender<String>) -> Result<(), String> {
             .into_iter()
             .filter(|_| disposes)
             .for_each(|pool| pool.scheduler.dispose());
-        eventually(|| none("threads are left", threads.get())).await
+        eventually(|| none("threads are left", threads.get())).await?;
+        Ok(match ending {
+            Ending::Failed(error) => format!("{:?}", error.kind()),
+            ending => format!("{ending:?}"),
+        })
     };
     match (home, &runtime) {
         (Home::CurrentThread, Some(runtime)) => runtime.block_on(checks),

@@ -18,6 +18,7 @@ mod reader;
 mod shapes;
 mod sources;
 
+use std::collections::BTreeMap;
 use std::env;
 use std::time::{Duration, Instant};
 
@@ -45,13 +46,20 @@ fn seeds() -> Box<dyn Iterator<Item = u64>> {
 fn random_pipelines_keep_every_promise() {
     hooks::on_error_dropped(|error| ledger::hear(&error));
     hooks::on_handle_error(|error| ledger::hear(&error));
-    let mut cases = 0;
-    let outcomes = seeds().inspect(|_| cases += 1).map(case::run);
-    let mut failures: Vec<_> = outcomes
-        .filter_map(Result::err)
-        .take(MOST_FAILURES)
-        .collect();
-    println!("{cases} cases");
+    let (mut endings, mut failures) = (BTreeMap::<_, usize>::new(), Vec::new());
+    for seed in seeds() {
+        match case::run(seed) {
+            Ok(ending) => *endings.entry(ending).or_default() += 1,
+            Err(failure) => failures.push(failure),
+        }
+        if failures.len() == MOST_FAILURES {
+            break;
+        }
+    }
+    println!(
+        "{} cases passed: {endings:?}",
+        endings.values().sum::<usize>()
+    );
     // The shortest is the easiest to follow.
     failures.sort_by_key(String::len);
     assert!(failures.is_empty(), "\n{}", failures.join("\n\n"));

@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_flux::sinks::{self, Sink};
-use tokio_flux::{Error, Flow, Flux, FluxOnce, FluxSink, Lag, Mono, Overflow, Tracked};
+use tokio_flux::{
+    Confined, Error, ErrorKind, Flow, Flux, FluxOnce, FluxSink, Lag, Mono, Overflow, Tracked,
+};
 
 use crate::ledger::{Gauge, Item, hear};
 use crate::maker::Maker;
@@ -202,6 +204,13 @@ pub(crate) const BOUNDED: &[(&str, Operator)] = &[
         let (pool, key) = (m.pool(), |item: &Item| item.class(5));
         let job = move |item| Mono::just(item).publish_on(&pool).try_map(Item::try_pass);
         f.flat_map_sequential_by_key(m.size(), key, job).boxed()
+    }),
+    ("flat_map_sequential a confined call", |m, f| {
+        let ledger = Arc::clone(&m.ledger);
+        let make = move || ledger.try_call().map(|()| Arc::clone(&ledger));
+        let values = Confined::new("confined", m.one_of(&[1, 3]), make).unwrap();
+        f.flat_map_sequential(move |item| values.call(|_| item.try_pass()))
+            .boxed()
     }),
     ("filter_when", |m, f| {
         let verdict = Mono::from_supplier(|| true).subscribe_on(m.pool());
@@ -437,8 +446,11 @@ pub(crate) const LOSING: &[(&str, Operator)] = &[
 fn swallow(error: &Error) -> bool {
     // `first_with_value` gives the last error as the cause of its own.
     let cause = error.source().and_then(|cause| cause.downcast_ref());
-    hear(cause.unwrap_or(error));
-    hear(error);
+    hear(
+        cause
+            .filter(|_| error.kind() == ErrorKind::NoElement)
+            .unwrap_or(error),
+    );
     true
 }
 

@@ -47,6 +47,7 @@ impl Pool {
             observer: is_observed.then_some(ledger),
             threads,
         };
+        // Beside the jobs that run, as many producers may be waiting in `send`.
         let (kind, scheduler) = match (rng.u8(..10), home) {
             (0, _) => ("immediate".to_owned(), Ok(schedulers::immediate())),
             (1, Some(home)) => {
@@ -66,7 +67,7 @@ impl Pool {
                 let builder = schedulers::new_parallel(name).threads(size);
                 (
                     format!("parallel({size})"),
-                    settings.own(builder, size).build(),
+                    settings.own(builder, size * 2).build(),
                 )
             }
             _ => {
@@ -74,7 +75,6 @@ impl Pool {
                 let builder = schedulers::new_bounded_elastic(name)
                     .max_threads(size)
                     .ttl(ttl);
-                // As many producers again may be waiting in `send`.
                 (
                     format!("elastic({size}, {ttl:?})"),
                     settings.own(builder, size * 2).build(),
@@ -86,7 +86,7 @@ impl Pool {
             text: format!("{name} = {kind}, {queue:?}, observed: {is_observed}"),
             may_reject: matches!(queue, Queue::Rejects(_) | Queue::Expires(_)),
             // A producer that waits for room may be waiting for another of the same pipeline.
-            takes_producers: kind.starts_with("elastic")
+            takes_producers: (kind.starts_with("elastic") || kind.starts_with("parallel"))
                 && !matches!(queue, Queue::WaitsForRoom(_)),
         }
     }
