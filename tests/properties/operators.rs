@@ -278,6 +278,7 @@ pub(crate) const HOLDING: &[(&str, Operator)] = &[
             });
             let ended = sent
                 .then()
+                .do_on_error(hear)
                 .attempt()
                 .subscribe(move |outcome| match outcome {
                     Ok(()) => ending.complete(),
