@@ -4,8 +4,9 @@
 //! `service` example with the real setting.
 
 use std::panic::{self, catch_unwind};
-use std::process;
 use std::sync::mpsc;
+use std::time::Duration;
+use std::{process, thread};
 
 use futures::executor::block_on;
 use rlimit::Resource;
@@ -48,8 +49,8 @@ fn no_result_and_no_ordinary_error_needs_unwinding() {
                 kind(stuck.timeout(MOMENT * 100).block()),
                 ErrorKind::Timeout
             );
-            // It waits for room if the stuck job timed out before it began.
-            let _ = pool.schedule(std::thread::park);
+            // This takes the thread if the stuck job timed out before it began.
+            let _ = pool.schedule(|| thread::sleep(Duration::MAX));
             assert_eq!(kind(job.clone().block()), ErrorKind::Rejected);
             pool.dispose();
             assert_eq!(kind(job.clone().block()), ErrorKind::Disposed);

@@ -67,9 +67,11 @@ fn assert_survives<F: FnOnce()>(leave: fn(u64) -> F, cause: &str) {
         if exercise.0 == "tcp" && cause.contains("files") && room > 4 {
             continue;
         }
-        let outcomes = [runtime.block_on(attempt(exercise))].into_iter();
-        let without_runtime = (exercise.0 != "tcp").then(|| block_on(attempt(exercise)));
-        for error in outcomes.chain(without_runtime).filter_map(Result::err) {
+        let outcomes = [
+            runtime.block_on(attempt(exercise)),
+            block_on(attempt(exercise)),
+        ];
+        for error in outcomes.into_iter().filter_map(Result::err) {
             assert!(
                 error.to_string().contains(cause),
                 "{} with {room}: {error:?}",

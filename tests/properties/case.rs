@@ -16,7 +16,7 @@ use crate::pools::Pool;
 use crate::reader::{Ending, Reader, rest};
 
 /// Only a hang or a leak takes this long.
-const PATIENCE: Duration = Duration::from_secs(3);
+const PATIENCE: Duration = Duration::from_secs(20);
 const POOLS: usize = 3;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -25,7 +25,7 @@ use std::time::{Duration, Instant};
 use tokio_flux::hooks;
 
 const QUICK_SEEDS: u64 = 600;
-const MOST_FAILURES: usize = 12;
+const MOST_FAILURES: usize = 4;
 
 fn setting(name: &str) -> Option<u64> {
     let number = env::var(name).ok()?.parse();

@@ -109,38 +109,19 @@ impl<'a> Maker<'a> {
 
     /// Adds an operator, and says how many values it may hold if it passes on each.
     fn step(&mut self, pipe: Pipe) -> (Pipe, Option<usize>) {
-        let (values, loses) = (pipe.model.len(), |model: Model| model.with_loss(Loss::Any));
-        let may_wait = values.max(1) * self.runs <= MOST_WAITS;
-        match self.rng.u8(..20) {
-            0..4 => {
-                let operator = self.pick(operators::HOPS);
-                (
-                    pipe.then(|flux| operator(self, flux), |model| model),
-                    Some(operators::HELD),
-                )
-            }
-            4..9 => {
-                let operator = self.pick(operators::BOUNDED);
-                (
-                    pipe.then(|flux| operator(self, flux), |model| model),
-                    Some(operators::HELD),
-                )
-            }
-            9 if may_wait => {
-                let operator = self.pick(operators::WAITING);
-                (pipe.then(|flux| operator(self, flux), |model| model), None)
-            }
-            9..12 => {
-                let operator = self.pick(operators::HOLDING);
-                (pipe.then(|flux| operator(self, flux), |model| model), None)
-            }
-            12 => {
-                let operator = self.pick(operators::LOSING);
-                (pipe.then(|flux| operator(self, flux), loses), None)
-            }
-            13..17 if self.depth < 2 => (self.pick(shapes::NESTING)(self, pipe), None),
-            _ => (self.pick(shapes::RESHAPING)(self, pipe), None),
-        }
+        let may_wait = pipe.model.len().max(1) * self.runs <= MOST_WAITS;
+        let (table, held, loss) = match self.rng.u8(..20) {
+            0..4 => (operators::HOPS, Some(operators::HELD), Loss::None),
+            4..9 => (operators::BOUNDED, Some(operators::HELD), Loss::None),
+            9 if may_wait => (operators::WAITING, None, Loss::None),
+            9..12 => (operators::HOLDING, None, Loss::None),
+            12 => (operators::LOSING, None, Loss::Any),
+            13..17 if self.depth < 2 => return (self.pick(shapes::NESTING)(self, pipe), None),
+            _ => return (self.pick(shapes::RESHAPING)(self, pipe), None),
+        };
+        let flux = self.pick(table)(self, pipe.flux);
+        let model = pipe.model.with_loss(loss);
+        (Pipe { flux, model }, held)
     }
 
     fn pick<T: Copy>(&mut self, table: &[(&str, T)]) -> T {

@@ -223,7 +223,8 @@ impl Client {
                     .iter()
                     .filter(|sample| sample.labels.get("id") == Some(pool));
                 let named = own.filter(|sample| {
-                    names.contains(&sample.metric.trim_start_matches("executor_"))
+                    let name = sample.metric.trim_start_matches("executor_");
+                    names.contains(&name.trim_end_matches("_total"))
                 });
                 named
                     .map(|sample| match sample.value {
