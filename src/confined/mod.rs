@@ -41,6 +41,8 @@ const MOST_VALUES: usize = 1 << 24;
 /// needed. One whose call has panicked is dropped and made again, and only that caller sees the panic.
 /// It is `Clone + Send + Sync`, and the values are dropped after the last clone and its work.
 ///
+/// Calls start in no fixed order: while queued ones are timing out, the newest go first.
+///
 /// ```
 /// # use tokio_flux::{Error, Confined};
 /// # #[tokio::main(flavor = "current_thread")]
