@@ -8,8 +8,12 @@ use crate::support::*;
 
 /// Runs `test` with each way to get a job stuck on a pool's only thread.
 fn each_stuck_job(test: impl AsyncFn(Mono<i32>, Scheduler) + Copy + Send + 'static) {
+    some_stuck_jobs(5, test);
+}
+
+fn some_stuck_jobs(shapes: u8, test: impl AsyncFn(Mono<i32>, Scheduler) + Copy + Send + 'static) {
     each_pool(async move |pool| {
-        for shape in 0..5 {
+        for shape in 0..shapes {
             println!("shape {shape}");
             let gate = Gate::default();
             let (block, just) = (gate.block_at(0), Mono::just(0));
@@ -51,10 +55,32 @@ fn a_fallback_runs_while_the_only_thread_is_stuck() {
 /// The stuck job and its timeout are an inner, and the outer stage wants the same thread.
 #[test]
 fn an_inner_times_out_while_the_outer_stage_has_no_thread() {
-    each_stuck_job(async |job, pool| {
+    // The last shape reads a source in the inner, which may give way: see the next test.
+    some_stuck_jobs(4, async |job, pool| {
         let inner = move |_| job.clone().timeout(ms(5));
         let flat = Flux::range(0, 1).publish_on(pool).flat_map(inner);
         assert_eq!(signals(flat.map(|n| n + 1)).await, (vec![], Some(Timeout)));
+    });
+}
+
+#[test]
+fn an_inner_that_gives_way_before_it_waits_needs_a_scheduler_to_time_out() {
+    run(async || {
+        for (own, expected) in [(None, None), (Some(single("own")), Some(-1))] {
+            let (pool, gate) = (elastic("pool", 1), Gate::default());
+            let slow = Flux::range(0, 9).do_on_next(|_| std::thread::sleep(ms(2)));
+            let (slow, patience) = match own {
+                Some(own) => (slow.subscribe_on(own).boxed(), HOUR),
+                None => (slow.boxed(), ms(100)),
+            };
+            let stuck = slow.map_on(&pool, 9, gate.block_at(0));
+            let inner = stuck.timeout(ms(20)).on_error_return(-1);
+            let flat = Flux::just(())
+                .publish_on(&pool)
+                .flat_map(move |()| inner.clone());
+            assert_eq!(flat.take_for(patience).first().await.unwrap(), expected);
+            gate.open();
+        }
     });
 }
 

@@ -1,6 +1,7 @@
 //! One case from its seed to its verdict.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -10,7 +11,7 @@ use futures::executor::block_on;
 use tokio::runtime::{self, Runtime};
 use tokio_flux::{Error, ErrorKind};
 
-use crate::ledger::{Fault, Gauge, Ledger, PANIC_HEARD};
+use crate::ledger::{Fault, Gauge, Ledger, PANIC_HEARD, STRAY_PANIC};
 use crate::maker::Maker;
 use crate::pools::Pool;
 use crate::reader::{Ending, Reader, rest};
@@ -59,7 +60,8 @@ fn play(seed: u64, describe: &mpsc::Sender<String>) -> Result<String, String> {
         "home: {home:?}; fault: {fault:?} after {fuse} chances, and each {period}"
     ));
     let (ledger, threads) = (Ledger::new(fault, fuse, period), Gauge::default());
-    PANIC_HEARD.lock().unwrap().take();
+    PANIC_HEARD.store(false, SeqCst);
+    STRAY_PANIC.lock().unwrap().take();
 
     let mut runtime = start(home);
     let handle = runtime.as_ref().map(|runtime| runtime.handle().clone());
@@ -174,14 +176,13 @@ fn check_settled(ledger: &Arc<Ledger>, pools: &[Pool]) -> Result<(), String> {
     if ledger.committed() != Fault::StopHome {
         none("resources or subscriptions are open", ledger.open.get())?;
     }
-    match (
-        PANIC_HEARD.lock().unwrap().clone(),
-        is_panic(ledger.committed()),
-    ) {
-        (None, true) => Err("nobody heard of the panic".to_owned()),
-        (Some(panic), false) => Err(format!("a panic of its own: {panic}")),
-        _ => ledger.breach.lock().unwrap().clone().map_or(Ok(()), Err),
+    if let Some(panic) = &*STRAY_PANIC.lock().unwrap() {
+        return Err(format!("a panic of its own: {panic}"));
     }
+    if is_panic(ledger.committed()) && !PANIC_HEARD.load(SeqCst) {
+        return Err("nobody heard of the panic".to_owned());
+    }
+    ledger.breach.lock().unwrap().clone().map_or(Ok(()), Err)
 }
 
 fn none(what: &str, count: usize) -> Result<(), String> {

@@ -9,12 +9,20 @@ use std::time::Duration;
 
 use tokio_flux::{Error, ErrorKind};
 
-/// The last `Panicked` error of the present case that reached a reader, a fallback or a hook.
-pub(crate) static PANIC_HEARD: Mutex<Option<String>> = Mutex::new(None);
+const ON_PURPOSE: &str = "on purpose";
+
+/// Whether a panic of the present case has reached a reader, a fallback or a hook.
+pub(crate) static PANIC_HEARD: AtomicBool = AtomicBool::new(false);
+/// A panic that no case asked for.
+pub(crate) static STRAY_PANIC: Mutex<Option<Error>> = Mutex::new(None);
 
 pub(crate) fn hear(error: &Error) {
-    if error.kind() == ErrorKind::Panicked {
-        *PANIC_HEARD.lock().unwrap() = Some(error.to_string());
+    match error.kind() {
+        ErrorKind::Panicked if error.to_string().contains(ON_PURPOSE) => {
+            PANIC_HEARD.store(true, SeqCst)
+        }
+        ErrorKind::Panicked => *STRAY_PANIC.lock().unwrap() = Some(error.clone()),
+        _ => {}
     }
 }
 
@@ -82,7 +90,7 @@ impl Ledger {
     pub(crate) fn try_call(&self) -> Result<(), Error> {
         self.call();
         match self.is_due(Fault::Fail) {
-            true => Err(Error::msg("on purpose")),
+            true => Err(Error::msg(ON_PURPOSE)),
             false => Ok(()),
         }
     }
@@ -127,7 +135,7 @@ impl Ledger {
     fn panic_if_due(&self, fault: Fault) {
         if !thread::panicking() && self.is_due(fault) {
             // This prints nothing.
-            panic::resume_unwind(Box::new("on purpose"));
+            panic::resume_unwind(Box::new(ON_PURPOSE));
         }
     }
 }

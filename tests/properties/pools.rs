@@ -61,7 +61,7 @@ impl Pool {
             }
             (..4, _) => (
                 "single".to_owned(),
-                settings.own(schedulers::new_single(name), 1).build(),
+                settings.own(schedulers::new_single(name), 2).build(),
             ),
             (..6, _) => {
                 let builder = schedulers::new_parallel(name).threads(size);
@@ -86,7 +86,7 @@ impl Pool {
             text: format!("{name} = {kind}, {queue:?}, observed: {is_observed}"),
             may_reject: matches!(queue, Queue::Rejects(_) | Queue::Expires(_)),
             // A producer that waits for room may be waiting for another of the same pipeline.
-            takes_producers: (kind.starts_with("elastic") || kind.starts_with("parallel"))
+            takes_producers: !matches!(&*kind, "immediate" | "from_handle")
                 && !matches!(queue, Queue::WaitsForRoom(_)),
         }
     }
