@@ -2,7 +2,7 @@
 //! a binary of their own and take turns.
 
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt};
@@ -198,21 +198,21 @@ fn the_second_of_two_errors_is_reported() {
 }
 
 #[test]
-fn an_error_that_a_race_passes_over_is_reported() {
+fn a_panic_that_a_race_passes_over_is_reported() {
     let watch = Watch::new();
+    let broken = Mono::from_supplier(|| -> i32 { panic!("lost") }).boxed();
     let runners = [
-        Mono::error("a").boxed(),
-        Mono::error("b").boxed(),
+        Mono::error("down").boxed(),
+        broken.clone(),
         Mono::just(7).boxed(),
     ];
     assert_eq!(Mono::first_with_value(runners).block().unwrap(), 7);
-    assert_eq!([(); 2].map(|()| watch.error().to_string()), ["a", "b"]);
+    assert_eq!(watch.error().kind(), ErrorKind::Panicked);
 
-    let hedged = Mono::<i32>::never()
-        .single_use()
-        .hedge(Duration::from_millis(1));
-    let _waiting = hedged.subscribe(drop);
-    assert_eq!(watch.error().kind(), ErrorKind::Invalid);
+    let attempts = Arc::new(Mutex::new(vec![broken, Mono::never().boxed()]));
+    let attempt = Mono::defer(move || attempts.lock().unwrap().pop().unwrap());
+    let _waiting = attempt.hedge(Duration::from_millis(1)).subscribe(drop);
+    assert_eq!(watch.error().kind(), ErrorKind::Panicked);
     watch.finish();
 }
 

@@ -7,10 +7,9 @@ use futures::future::{Either, select};
 use futures::{StreamExt, stream};
 
 use super::woken::Woken;
-use crate::hooks::{self, Undelivered};
 use crate::operator::time::sleep;
 use crate::stage::{Closed, Count, Env, Erased, Place, Publisher, Repeatable, Source, Stage};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, hooks};
 
 /// What it takes to win.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,10 +18,17 @@ pub enum Winner {
     FirstValue,
 }
 
+/// Another source makes up for an error, but a panic is a bug that somebody has to hear of.
+fn pass_over(error: &Error) {
+    if error.kind() == ErrorKind::Panicked {
+        hooks::error_dropped(error.clone());
+    }
+}
+
 fn race<T: Send + 'static>(runners: Vec<Closed<T>>, rule: Winner) -> Closed<T> {
     let (woken, mut running) = (Woken::new(runners.len()), runners.len());
     let mut runners: Vec<_> = runners.into_iter().map(Some).collect();
-    let (mut winner, mut last_error) = (None::<Closed<T>>, Undelivered::default());
+    let (mut winner, mut last_error) = (None::<Closed<T>>, None);
     Closed::new(stream::poll_fn(move |cx| {
         if let Some(winner) = &mut winner {
             return winner.poll(cx);
@@ -36,7 +42,8 @@ fn race<T: Send + 'static>(runners: Vec<Closed<T>>, rule: Winner) -> Closed<T> {
                 Poll::Pending => {}
                 Poll::Ready(ending @ (None | Some(Err(_)))) if rule == Winner::FirstValue => {
                     if let Some(Err(error)) = ending {
-                        last_error = Undelivered::new(Some(error));
+                        pass_over(&error);
+                        last_error = Some(error);
                     }
                     (*runner, running) = (None, running - 1);
                 }
@@ -105,7 +112,7 @@ pub(crate) fn hedge<P: Repeatable>(upstream: P, delay: Duration, env: Env<'_>) -
             let mut second = kept.get().start(upstream);
             match select(first.next(), second.next()).await.factor_first() {
                 (Some(Err(error)), slower) => {
-                    hooks::error_dropped(error);
+                    pass_over(&error);
                     slower.await
                 }
                 (outcome, _) => outcome,
