@@ -4,7 +4,7 @@ use std::future::ready;
 
 use futures::{StreamExt, poll, stream};
 use tokio_flux::ErrorKind::{Disposed, Failed, Panicked};
-use tokio_flux::{Error, Flux, Mono, Retry, Scheduler, SignalType, schedulers};
+use tokio_flux::{Error, Flux, Mono, Retry, Scheduler, SignalType, schedulers, sinks};
 
 use crate::support::*;
 
@@ -219,6 +219,24 @@ fn a_home_that_has_shut_down_is_disposed() {
             futures::executor::block_on(signals(stream)).1
         });
         assert_eq!(endings, [Some(Disposed); 3]);
+    });
+}
+
+#[test]
+fn no_inner_takes_the_turn_of_one_that_vanished_with_its_home() {
+    run_plain(|| {
+        let ((outer, inners), (first, values)) = (sinks::unicast(2), sinks::unicast(2));
+        let mut stream = inners.merge_all_sequential().into_stream();
+        outer.try_emit_next(values.boxed_once()).unwrap();
+        current_thread(false).block_on(async {
+            assert!(poll!(stream.next()).is_pending());
+            tokio::task::yield_now().await;
+        });
+        // This wakes the first inner, whose task finds that its runtime has gone.
+        let _ = first.try_emit_next(0);
+        outer.try_emit_next(Flux::just(1).boxed_once()).unwrap();
+        let outcome = futures::executor::block_on(signals(stream));
+        assert_eq!(outcome, (vec![], Some(Disposed)));
     });
 }
 

@@ -38,13 +38,9 @@ enum Then<T> {
     Complete {
         bell: Arc<Bell<T>>,
         was_driven: bool,
-        _slot: Option<Slot>,
     },
     /// It keeps its slot, so that no later inner takes its place or overtakes its values.
-    Fail {
-        error: Undelivered,
-        _slot: Option<Slot>,
-    },
+    Fail(Undelivered),
     /// It is of no lane: the launching half gave this value, or else this error.
     Launched(Undelivered),
 }
@@ -56,15 +52,11 @@ impl<T> Lane<T> {
         let lane = self.number;
         self.credit -= 1;
         let (value, then, rest) = match next.transpose() {
-            Err(error) => {
-                let (error, _slot) = (Undelivered::new(Some(error)), self.inner.slot);
-                (None, Then::Fail { error, _slot }, None)
-            }
+            Err(error) => (None, Then::Fail(Undelivered::new(Some(error))), None),
             Ok(value) if value.is_none() || self.inner.count == Count::One => {
                 let then = Then::Complete {
                     bell: self.bell,
                     was_driven: self.inner.needs_driver,
-                    _slot: self.inner.slot,
                 };
                 (value, then, None)
             }
@@ -84,6 +76,9 @@ pub(super) struct Lanes<T: Send + 'static> {
     remote_first: bool,
     /// In ordered modes, the unread events of each unfinished lane, oldest lane first.
     window: VecDeque<Backlog<Event<T>>>,
+    /// Those of the unfinished lanes. A lane that vanishes with its home must not free its own, or
+    /// later inners would take its turn.
+    slots: Vec<Slot>,
     added: u64,
     finished: u64,
     /// How many signals of the launching half are unread.
@@ -98,6 +93,7 @@ impl<T: Send + 'static> Lanes<T> {
             driver: Driver::new(home),
             remote_first: false,
             window: VecDeque::new(),
+            slots: Vec::new(),
             added: 0,
             finished: 0,
             queued: 0,
@@ -133,7 +129,8 @@ impl<T: Send + 'static> Lanes<T> {
     /// Takes `inner` on. It may not move until the next `flush` or `poll`.
     ///
     /// It `had_bell` if it was polled with the [`next_bell`](Self::next_bell).
-    pub(super) fn add(&mut self, inner: Inner<T>, had_bell: bool) {
+    pub(super) fn add(&mut self, mut inner: Inner<T>, had_bell: bool) {
+        self.slots.extend(inner.slot.take());
         if self.mode.is_ordered() {
             self.window.push_back(Backlog::default());
         }
@@ -168,14 +165,13 @@ impl<T: Send + 'static> Lanes<T> {
                 self.inlet(lane.inner.needs_driver).add(*lane, false);
                 self.flush();
             }
-            Then::Complete {
-                bell, was_driven, ..
-            } => {
+            Then::Complete { bell, was_driven } => {
                 self.inlet(was_driven).give_back(bell);
                 self.window.pop_front();
                 self.finished += 1;
+                self.slots.pop();
             }
-            Then::Fail { mut error, .. } => return Poll::Ready(error.take().map(Err)),
+            Then::Fail(mut error) => return Poll::Ready(error.take().map(Err)),
             Then::Launched(mut error) => {
                 self.queued -= 1;
                 error.take().map_or(Ok(()), Err)?;
@@ -194,7 +190,7 @@ impl<T: Send + 'static> Lanes<T> {
             };
             let waits_its_turn = match event.then {
                 Then::Launched(_) => false,
-                Then::Fail { .. } => matches!(self.mode, Mode::InTurn(_)),
+                Then::Fail(_) => matches!(self.mode, Mode::InTurn(_)),
                 _ => self.mode.is_ordered(),
             };
             if !waits_its_turn {
