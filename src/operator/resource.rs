@@ -16,11 +16,13 @@ use super::peek::tap::Tapped;
 use super::peek::{Event, SignalType};
 use super::queue::{self, Reader};
 use crate::context::Ambient;
+use crate::error::catch;
 use crate::hooks::{self, Undelivered};
 use crate::stage::hop::{self, Head};
 use crate::stage::{
     Closed, Composed, Count, Env, Erased, Home, Next, OwnedEnv, Publisher, Source, caught, detach,
 };
+use crate::sync::Mutex;
 use crate::{BoxError, Error};
 
 /// A resource that goes to `release` exactly once.
@@ -209,12 +211,28 @@ impl<L: Send + 'static> Drop for Acquiring<L> {
 fn clean_up<C: Source>(cleanup: impl FnOnce() -> C + Send + 'static, env: OwnedEnv) -> Reader<()> {
     let (writer, reader) = queue::bounded(0);
     detach(&env.home.clone(), async move {
-        let cleanup = async move {
-            let mut signals = env.get().start(Defer(Thunk::new(cleanup)));
-            while signals.try_next().await?.is_some() {}
-            Ok(())
+        let unused = Arc::new(Mutex::new(Some(cleanup)));
+        let run = |env: Env<'_>| {
+            let unused = Arc::clone(&unused);
+            let cleanup = move || {
+                let cleanup = unused.lock().take();
+                cleanup.map(|cleanup| cleanup())
+            };
+            let signals = catch(|| env.start(Defer(Thunk::new(cleanup))));
+            let mut signals = signals.unwrap_or_else(Closed::failed);
+            caught(async move {
+                while signals.try_next().await?.is_some() {}
+                Ok(())
+            })
         };
-        writer.end(caught(cleanup).await);
+        let placed = run(env.get());
+        let mut ending = placed.await;
+        // Its scheduler has been disposed, which leaves only home to run it.
+        if unused.lock().is_some() {
+            let unplaced = run(Env::at(&env.home));
+            ending = unplaced.await;
+        }
+        writer.end(ending);
     });
     reader
 }

@@ -238,3 +238,18 @@ fn a_dropped_acquisition_sees_its_token_behind_a_guard() {
         released.reaches(1).await;
     });
 }
+
+#[test]
+fn a_resource_is_released_though_its_scheduler_has_been_disposed() {
+    threaded(async || {
+        let (pool, released) = (elastic("pool", 1), Counter::default());
+        let (own, count) = (pool.clone(), released.clone());
+        let work = move |_: &mut ()| Mono::from_runnable(move || own.dispose());
+        let release = move |()| Mono::just(0).map(count.tap());
+        let used = Mono::using_when(Mono::just(()), work, release).subscribe_on(&pool);
+        if let Err(error) = used.await {
+            assert_eq!(error.kind(), ErrorKind::Disposed);
+        }
+        released.reaches(1).await;
+    });
+}
