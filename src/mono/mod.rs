@@ -2,22 +2,38 @@
 
 #![expect(clippy::type_complexity, reason = "users never spell a recipe")]
 
-mod combine;
-mod concat;
-mod context;
+// The documentation shows the families in this order. The blank lines keep rustfmt from sorting.
 mod create;
-mod filter;
-mod flatten;
-mod optional;
-mod peek;
-mod recover;
-mod repeat;
-mod resource;
-mod share;
-mod subscribe;
-mod threads;
-mod time;
+
 mod transform;
+
+mod flatten;
+
+mod filter;
+
+mod optional;
+
+mod threads;
+
+mod recover;
+
+mod repeat;
+
+mod time;
+
+mod concat;
+
+mod combine;
+
+mod share;
+
+mod peek;
+
+mod resource;
+
+mod context;
+
+mod subscribe;
 
 use std::fmt;
 use std::marker::PhantomPinned;
@@ -60,6 +76,23 @@ use crate::stage::{
 ///
 /// Unless its own description says otherwise, an operator is not a [guard](crate#where-code-runs),
 /// an error passes it by, and a drop cancels everything that it has subscribed to.
+///
+/// # Operators by family
+///
+/// | Family | Such as |
+/// |---|---|
+/// | [Sources](#sources) | `blocking`, `from_async`, `from_future`, `just` |
+/// | [Transforming](#transforming), [flattening](#flattening) | `map`, `try_map`, `flat_map`, `flat_map_many` |
+/// | [Filtering](#filtering), [when it may be empty](#when-it-may-be-empty) | `filter`, `default_if_empty`, `map_some` |
+/// | [Threads](#threads) | `subscribe_on`, `publish_on` |
+/// | [Recovering](#recovering), [repeating](#repeating) | `on_error_resume`, `retry_when`, `attempt`, `repeat` |
+/// | [Waiting](#waiting), [time](#time) | `delay`, `timeout`, `delay_element` |
+/// | [Going on](#going-on), [combining](#combining) | `then_return`, `zip_with`, `or`, `when` |
+/// | [Sharing](#sharing) | `cache`, `cache_with` |
+/// | [Side effects](#side-effects) | `do_on_next`, `do_finally`, `log` |
+/// | [Resources](#resources), [context](#context) | `using`, `context_put`, `context_capture` |
+/// | [Reading](#reading) | `spawn`, `subscribe`, `block` |
+/// | [Naming the type](#naming-the-type) | `boxed`, `boxed_once` |
 #[pin_project]
 #[must_use = "a Mono does nothing until it is awaited or subscribed to"]
 pub struct Mono<T, P = Boxed<T>> {
@@ -80,6 +113,7 @@ impl<T, P> Mono<T, P> {
     }
 }
 
+/// # Naming the type
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// Erases the chain's type. The result is `Clone + Send + Sync`.
     pub fn boxed(self) -> Mono<T>
@@ -100,7 +134,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     }
 
     #[inline]
-    fn lift<Q: Publisher>(self, wrap: impl FnOnce(P) -> Q) -> Mono<Q::Item, Q> {
+    pub(crate) fn lift<Q: Publisher>(self, wrap: impl FnOnce(P) -> Q) -> Mono<Q::Item, Q> {
         self.try_lift(|upstream| Ok(wrap(upstream)))
     }
 
