@@ -161,6 +161,8 @@ fn check_cause(error: &Error, fault: Fault, may_reject: bool) -> Result<(), Stri
         ErrorKind::Failed => fault == Fault::Fail,
         ErrorKind::Disposed => matches!(fault, Fault::Dispose(_) | Fault::StopHome),
         ErrorKind::Rejected => may_reject,
+        // A pipeline that is spawned on `single` has its home there.
+        ErrorKind::Invalid => error.to_string().contains("cannot run Flux::blocking"),
         _ => false,
     };
     is_explained

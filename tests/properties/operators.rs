@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use tokio_flux::sinks::{self, Sink};
 use tokio_flux::{
-    Confined, Error, ErrorKind, Flow, Flux, FluxOnce, FluxSink, Lag, Mono, Overflow, Tracked,
+    Confined, Error, ErrorKind, Flow, Flux, FluxOnce, FluxSink, Lag, Mono, Overflow, Signal,
+    Tracked,
 };
 
 use crate::ledger::{Gauge, Item, hear};
@@ -128,6 +129,9 @@ pub(crate) const BOUNDED: &[(&str, Operator)] = &[
     }),
     ("switch_on_first", |_, f| {
         let whole = |first, whole| {
+            if let Signal::Error(error) = &first {
+                hear(error);
+            }
             drop(first);
             whole
         };

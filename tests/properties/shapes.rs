@@ -2,7 +2,7 @@
 
 use tokio_flux::{Flux, FluxOnce, HotFlux, Mono, Retry, RetrySignal};
 
-use crate::ledger::Item;
+use crate::ledger::{Fault, Item};
 use crate::maker::{Maker, Pipe};
 use crate::model::{Loss, Model};
 
@@ -90,15 +90,23 @@ pub(crate) const RESHAPING: &[(&str, Shape)] = &[
         p.then(|f| f.window(m.size()).merge_all().boxed(), Model::scatter)
     }),
     ("group_by, flat_map a hop", |m, p| {
-        let (keys, pool) = (m.one_of(&[1, 3, 20]), m.pool());
+        let (keys, most, pool) = (m.one_of(&[1, 3, 20]), m.size(), m.pool());
         let hop = move |(_, group): (u64, FluxOnce<Item>)| group.publish_on(&pool).map(Item::pass);
+        let cannot_fail = m.ledger.fault == Fault::None && !m.may_reject;
         p.then(
             |f| {
                 f.group_by(move |item| item.class(keys))
-                    .flat_map_with(m.size(), hop)
+                    .flat_map_with(most, hop)
                     .boxed()
             },
-            |model| model.split(keys),
+            // The key of a group that fails opens again, and a second inner may overtake the first.
+            |model| {
+                if most == 1 || cannot_fail {
+                    model.split(keys)
+                } else {
+                    model.scatter()
+                }
+            },
         )
     }),
     ("publish_with two uses", |m, p| {
