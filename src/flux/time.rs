@@ -1,13 +1,13 @@
 use std::time::{Duration, SystemTime};
 
 use super::Flux;
+use crate::Mono;
 use crate::error::nonzero;
 use crate::operator::flatten::trigger;
-use crate::operator::time::hold::{self, Rate};
-use crate::operator::time::{self, After, Delay, Interval, When, timeout};
+use crate::operator::time::{self, After, Delay, Interval, Rate, When, hold, timeout};
 use crate::operator::transform::Converted;
 use crate::stage::{Composed, Count, Late, Pipeline, Publisher, Source};
-use crate::{Flow, Mono, Timed};
+use crate::types::{Flow, Timed};
 
 /// The recipe of `delay_subscription`, which waits for the source `S`.
 pub(crate) type Postponed<P, S, T> = Late<P, (S, Count), T>;
@@ -232,7 +232,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.try_compose(nonzero("the time limit", limit), time::stall_timeout)
     }
 
-    /// Waits for `delay` before each value, one at a time. It is a guard, and holds that value.
+    /// Waits for `delay` before each value, one at a time.
+    ///
+    /// It is a guard, and holds that value.
     ///
     /// ```text
     /// upstream  ─123|
@@ -305,7 +307,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.compose(trigger, trigger::delay_until)
     }
 
-    /// Subscribes to this Flux only after `delay`. It is a guard.
+    /// Subscribes to this Flux only after `delay`.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream         ─1─2|
@@ -326,7 +330,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.delay_subscription_when(Mono::delay(delay))
     }
 
-    /// Subscribes to this Flux when `trigger` first emits or completes. It is a guard.
+    /// Subscribes to this Flux when `trigger` first emits or completes.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -366,7 +372,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         per_second: impl Into<f64>,
         burst: usize,
     ) -> Flux<T, Composed<P, Rate, T>> {
-        self.try_compose(Rate::new(per_second.into(), burst), hold::rate_limit)
+        self.try_compose(Rate::new(per_second.into(), burst), time::rate_limit)
     }
 
     /// Pairs each value with the time since the one before it, or since the subscription.

@@ -1,6 +1,7 @@
 use std::cmp::Ordering;
 
 use super::{Flux, FluxOnce};
+use crate::BoxError;
 use crate::operator::call::{Constant, Identity, Thunk};
 use crate::operator::flatten::Spread;
 use crate::operator::step::Stepped;
@@ -9,7 +10,7 @@ use crate::operator::transform::{
     deferred, signal, started,
 };
 use crate::stage::{Composed, Count, Late, Publisher, Source};
-use crate::{BoxError, Flow, Signal};
+use crate::types::{Flow, Signal};
 
 /// # Transforming
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
@@ -22,7 +23,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(Flux::range(1, 3).map(|n| n * 10).collect_list().await?, [10, 20, 30]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "map_ok")]
+    #[doc(alias("map_ok", "cast"))]
     #[inline]
     pub fn map<U, F>(self, f: F) -> Flux<U, Map<P, F>>
     where
@@ -52,8 +53,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(Apply::fallible(f))
     }
 
-    /// Awaits `f` for each value, one at a time. For several at once, use
-    /// [`flat_map`](Self::flat_map).
+    /// Awaits `f` for each value, one at a time.
+    ///
+    /// For several at once, use [`flat_map`](Self::flat_map).
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -104,7 +106,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(numbers.collect_list().await?, [1, 3]);
     /// # Ok(()) }
     /// ```
-    #[doc(alias("mapNotNull", "filter_map", "ofType"))]
+    #[doc(alias("mapNotNull", "filter_map", "ofType", "try_filter_map"))]
     #[inline]
     pub fn map_not_null<U, F>(self, f: F) -> Flux<U, Stepped<P, FilterMap<F>>>
     where
@@ -117,7 +119,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Lets `f` emit a value, skip it, complete or fail.
     ///
     /// ```
-    /// # use tokio_flux::{Flow, Flux};
+    /// # use tokio_flux::types::Flow;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let halves = Flux::from_iter(1..).handle(|n| match n {
@@ -220,7 +223,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.step(ScanFirst(f))
     }
 
-    /// Emits the values in ascending order. It holds them all until upstream completes.
+    /// Emits the values in ascending order.
+    ///
+    /// It holds them all until upstream completes.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -236,7 +241,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.collect_sorted_list().flux().lift(Spread)
     }
 
-    /// As [`sort`](Self::sort), in the order of `compare`. Equal values keep their order.
+    /// As [`sort`](Self::sort), in the order of `compare`.
+    ///
+    /// Equal values keep their order.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -258,7 +265,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// It is a guard, so it sees a refusal too, but what follows stays where it was placed.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let signals = Flux::just(7).concat_with(Flux::error("lost")).materialize().collect_list().await?;
@@ -276,7 +284,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// `f` is a value closure, and what it returns is an inner.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let rows = Flux::from_iter(["name", "ada", "alan"]).switch_on_first(|first, rows| {
@@ -332,7 +341,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         f(self)
     }
 
-    /// Adds the operators that `f` does, at each subscription. `f` must not block.
+    /// Adds the operators that `f` does, at each subscription.
+    ///
+    /// `f` must not block.
     ///
     /// ```
     /// # use tokio_flux::Flux;
@@ -361,7 +372,8 @@ impl<T: Send + 'static, P: Publisher<Item = Signal<T>>> Flux<Signal<T>, P> {
     /// Turns signals back into values and an ending.
     ///
     /// ```
-    /// # use tokio_flux::{Flux, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let signals = Flux::from_iter([Signal::Next(1), Signal::Complete, Signal::Next(2)]);

@@ -6,7 +6,8 @@ use crate::operator::transform::{
     Apply, Converted, Map, MapAsync, TryMap, Unwrapped, deferred, signal,
 };
 use crate::stage::{Composed, Count, Late, Publisher};
-use crate::{BoxError, Flux, Signal};
+use crate::types::Signal;
+use crate::{BoxError, Flux};
 
 /// # Transforming
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
@@ -19,7 +20,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(Mono::just(7).map(|n| n * 10).await?, 70);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "map_ok")]
+    #[doc(alias("map_ok", "cast"))]
     #[inline]
     pub fn map<U, F>(self, f: F) -> Mono<U, Map<P, Once<F>>>
     where
@@ -112,7 +113,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(Mono::just("x").map_not_null(|text| text.parse::<u8>().ok()).await?, None);
     /// # Ok(()) }
     /// ```
-    #[doc(alias = "mapNotNull")]
+    #[doc(alias("mapNotNull", "ofType"))]
     pub fn map_not_null<U, F>(self, f: F) -> Mono<Option<U>, Map<P, Once<F>>>
     where
         F: FnOnce(T) -> Option<U> + Send + 'static,
@@ -121,12 +122,14 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.map(f)
     }
 
-    /// Gives the value or the error as a [`Signal`]. For a `Result`, use [`attempt`](Self::attempt).
+    /// Gives the value or the error as a [`Signal`].
     ///
-    /// It is a guard, but what follows stays where it was placed.
+    /// For a `Result`, use [`attempt`](Self::attempt). It is a guard, but what follows stays where it
+    /// was placed.
     ///
     /// ```
-    /// # use tokio_flux::{Mono, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// assert!(matches!(Mono::just(7).materialize().await?, Signal::Next(7)));
@@ -166,7 +169,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         f(self)
     }
 
-    /// Adds the operators that `f` does, at each subscription. `f` must not block.
+    /// Adds the operators that `f` does, at each subscription.
+    ///
+    /// `f` must not block.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -198,7 +203,8 @@ impl<T: Send + 'static, P: Publisher<Item = Signal<T>>> Mono<Signal<T>, P> {
     /// Turns a signal back into a value, an error, or `None` for completion.
     ///
     /// ```
-    /// # use tokio_flux::{Mono, Signal};
+    /// # use tokio_flux::types::Signal;
+    /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// assert_eq!(Mono::just(Signal::Next(7)).dematerialize().await?, Some(7));

@@ -6,10 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_flux::sinks::{self, Sink};
-use tokio_flux::{
-    Confined, Error, ErrorKind, Flow, Flux, FluxOnce, FluxSink, Lag, Mono, Overflow, Signal,
-    Tracked,
-};
+use tokio_flux::types::{Flow, FluxSink, Lag, Overflow, Signal, Tracked};
+use tokio_flux::{Confined, Error, ErrorKind, Flux, FluxOnce, Mono};
 
 use crate::ledger::{Gauge, Item, hear};
 use crate::maker::Maker;

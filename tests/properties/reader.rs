@@ -7,7 +7,8 @@ use fastrand::Rng;
 use futures::channel::{mpsc, oneshot};
 use futures::future::{Either, select};
 use futures::{Stream, StreamExt};
-use tokio_flux::{Error, Flux, Subscriber};
+use tokio_flux::types::Subscriber;
+use tokio_flux::{Error, Flux};
 
 use crate::ledger::{Item, hear};
 use crate::maker::Lead;

@@ -1,6 +1,7 @@
 //! Runs of operators that change which items come, or their order, and so change the model.
 
-use tokio_flux::{Flux, FluxOnce, HotFlux, Mono, Retry, RetrySignal};
+use tokio_flux::types::RetrySignal;
+use tokio_flux::{Flux, FluxOnce, HotFlux, Mono, Retry};
 
 use crate::ledger::{Fault, Item};
 use crate::maker::{Maker, Pipe};

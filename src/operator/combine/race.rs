@@ -8,14 +8,16 @@ use futures::{StreamExt, stream};
 
 use super::woken::Woken;
 use crate::operator::time::sleep;
-use crate::stage::{Closed, Count, Env, Erased, Place, Publisher, Repeatable, Source, Stage};
+use crate::stage::{Closed, Env, Erased, Place, Publisher, Repeatable, Source, Stage};
 use crate::{Error, ErrorKind, hooks};
 
-/// What it takes to win.
+/// What a source must be the first to have, to win.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Winner {
-    FirstSignal,
-    FirstValue,
+    Signal,
+    /// As `Signal`, for a Mono, which cannot be empty.
+    Outcome,
+    Value,
 }
 
 /// Another source makes up for an error, but a panic is a bug that somebody has to hear of.
@@ -40,7 +42,7 @@ fn race<T: Send + 'static>(runners: Vec<Closed<T>>, rule: Winner) -> Closed<T> {
                 .map_or(Poll::Pending, |runner| runner.poll(&mut cx))
             {
                 Poll::Pending => {}
-                Poll::Ready(ending @ (None | Some(Err(_)))) if rule == Winner::FirstValue => {
+                Poll::Ready(ending @ (None | Some(Err(_)))) if rule == Winner::Value => {
                     if let Some(Err(error)) = ending {
                         pass_over(&error);
                         last_error = Some(error);
@@ -77,9 +79,7 @@ pub(crate) fn first_of<S: Source>(
         .into_iter()
         .map(|source| source.start(env))
         .collect();
-    let is_empty_flux =
-        runners.is_empty() && winner == Winner::FirstSignal && S::COUNT == Count::Many;
-    let stream = if is_empty_flux {
+    let stream = if runners.is_empty() && winner == Winner::Signal {
         Closed::ended(None)
     } else {
         race(runners, winner)
@@ -95,7 +95,7 @@ pub(crate) fn or<P: Publisher, S: Source<Item = P::Item>>(
     let stage = env.close(upstream);
     let count = stage.count.or(S::COUNT);
     stage.counted(count).with_guard(env, |upstream| {
-        race(vec![upstream, other.start(env)], Winner::FirstSignal)
+        race(vec![upstream, other.start(env)], Winner::Signal)
     })
 }
 
