@@ -60,8 +60,8 @@ pub(crate) const RESHAPING: &[(&str, Shape)] = &[
         p.then(|f| distinct(f.retry(2).boxed()), rerun)
     }),
     ("retry with a delay, distinct", |m, p| {
-        let policy =
-            Retry::fixed_delay(2, m.moment()).on_retry_exhausted(|signal| signal.failure().clone());
+        let policy = Retry::fixed_delay(2, m.moment())
+            .on_retry_exhausted_throw(|signal| signal.failure().clone());
         p.then(|f| distinct(f.retry_when(policy).boxed()), rerun)
     }),
     ("retry with a companion, distinct", |m, p| {
