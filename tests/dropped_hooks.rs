@@ -216,6 +216,24 @@ fn a_panic_that_a_race_passes_over_is_reported() {
 }
 
 #[test]
+fn a_first_error_that_switch_on_first_never_shows_is_reported() {
+    let watch = Watch::new();
+    let (open, gate) = mpsc::channel::<()>();
+    watch.pool.schedule(move || _ = gate.recv()).unwrap();
+    let (looked, has_looked) = mpsc::channel();
+    let failing = Flux::<i32>::error("first").do_on_error(move |_| looked.send(()).unwrap());
+    let switched = failing
+        .publish_on(&watch.pool)
+        .switch_on_first(|_, all| all);
+    let subscription = switched.subscribe(drop);
+    has_looked.recv_timeout(HANG).unwrap();
+    subscription.dispose();
+    drop(open);
+    assert_eq!(watch.error().to_string(), "first");
+    watch.finish();
+}
+
+#[test]
 fn a_panic_after_the_ending_is_reported() {
     let watch = Watch::new();
     let failed = Mono::<i32>::error("first").do_finally(|_| panic!("second"));

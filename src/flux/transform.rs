@@ -306,7 +306,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
                 .compose((), started::started)
                 .into_mono();
             started
-                .flat_map_many(|whole| f(whole.signal(), Flux::new(whole).boxed_once()))
+                .flat_map_many(|mut whole| f(whole.signal(), Flux::new(whole).boxed_once()))
                 .stage(env)
         })
     }

@@ -5,6 +5,7 @@ use futures::{StreamExt, stream};
 use super::signal::Signal;
 use crate::Error;
 use crate::context::{Ambient, Scoped};
+use crate::hooks::Undelivered;
 use crate::stage::{BoxedOnce, Closed, Count, Env, Erased, Place, Publisher, Stage};
 
 /// A running sequence whose first signal has been looked at.
@@ -12,15 +13,18 @@ use crate::stage::{BoxedOnce, Closed, Count, Env, Erased, Place, Publisher, Stag
 pub struct Started<T> {
     first: Option<T>,
     error: Option<Error>,
+    /// A copy of `error` until anyone has seen that, since this may be dropped in a hop.
+    unseen: Undelivered,
     rest: Closed<T>,
     place: Place,
 }
 
 impl<T: Send + 'static> Started<T> {
-    pub(crate) fn signal(&self) -> Signal<T>
+    pub(crate) fn signal(&mut self) -> Signal<T>
     where
         T: Clone,
     {
+        self.unseen.take();
         Signal::of(
             self.first
                 .clone()
@@ -29,7 +33,8 @@ impl<T: Send + 'static> Started<T> {
         )
     }
 
-    pub(crate) fn unless_failed(self) -> Result<BoxedOnce<T>, Error> {
+    pub(crate) fn unless_failed(mut self) -> Result<BoxedOnce<T>, Error> {
+        self.unseen.take();
         match self.error {
             Some(error) => Err(error),
             None => Ok(BoxedOnce::new(self)),
@@ -59,6 +64,7 @@ pub(crate) fn started<P: Publisher>(upstream: P, (): (), env: Env<'_>) -> Erased
             let next = upstream.next().await.transpose();
             Ok(Started {
                 error: next.as_ref().err().cloned(),
+                unseen: Undelivered::new(next.as_ref().err().cloned()),
                 first: next.ok().flatten(),
                 // Whoever reads on may be under another context, as a response body is.
                 rest: Closed::new(Scoped::new(upstream, Ambient::capture())),
