@@ -9,7 +9,7 @@ use futures::{StreamExt, stream};
 use super::woken::Woken;
 use crate::operator::time::sleep;
 use crate::stage::{Closed, Env, Erased, Place, Publisher, Repeatable, Source, Stage};
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, hooks};
 
 /// What a source must be the first to have, to win.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +18,13 @@ pub enum Winner {
     /// As `Signal`, for a Mono, which cannot be empty.
     Outcome,
     Value,
+}
+
+/// Another source makes up for an error, but a panic is a bug that somebody has to hear of.
+fn pass_over(error: &Error) {
+    if error.kind() == ErrorKind::Panicked {
+        hooks::error_dropped(error.clone());
+    }
 }
 
 fn race<T: Send + 'static>(runners: Vec<Closed<T>>, rule: Winner) -> Closed<T> {
@@ -36,7 +43,10 @@ fn race<T: Send + 'static>(runners: Vec<Closed<T>>, rule: Winner) -> Closed<T> {
             {
                 Poll::Pending => {}
                 Poll::Ready(ending @ (None | Some(Err(_)))) if rule == Winner::Value => {
-                    last_error = ending.and_then(Result::err).or(last_error.take());
+                    if let Some(Err(error)) = ending {
+                        pass_over(&error);
+                        last_error = Some(error);
+                    }
                     (*runner, running) = (None, running - 1);
                 }
                 next => {
@@ -101,7 +111,10 @@ pub(crate) fn hedge<P: Repeatable>(upstream: P, delay: Duration, env: Env<'_>) -
             }
             let mut second = kept.get().start(upstream);
             match select(first.next(), second.next()).await.factor_first() {
-                (Some(Err(_)), slower) => slower.await,
+                (Some(Err(error)), slower) => {
+                    pass_over(&error);
+                    slower.await
+                }
                 (outcome, _) => outcome,
             }
         };
