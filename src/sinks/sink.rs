@@ -7,7 +7,6 @@ use std::{fmt, thread};
 
 use futures::future::BoxFuture;
 use sync_wrapper::SyncWrapper;
-use tokio::sync::Semaphore;
 use tokio::task::coop;
 
 use super::{EmitError, Refusal};
@@ -16,10 +15,6 @@ use crate::operator::share::{Hub, Offer};
 use crate::scheduler::current::is_tokio_worker;
 use crate::scheduler::park;
 use crate::{BoxError, Error, ErrorKind};
-
-/// Room wakes every sender that is watching for it, so only this many watch, and the rest wait in line.
-/// With just one, a `send` that is no longer polled would hold up all the others.
-const WATCHERS: usize = 16;
 
 /// The sender of a sink with many values. Clone it for each producer, or share it by reference.
 ///
@@ -35,7 +30,6 @@ pub struct Sink<T> {
 
 struct Shared<T> {
     channel: Channel<T>,
-    watchers: Semaphore,
     has_panicked: AtomicBool,
 }
 
@@ -56,7 +50,6 @@ impl<T> Sink<T> {
     fn new(channel: Channel<T>) -> Self {
         let shared = Some(Arc::new(Shared {
             channel,
-            watchers: Semaphore::new(WATCHERS),
             has_panicked: AtomicBool::new(false),
         }));
         Self {
@@ -132,8 +125,8 @@ impl<T> Sink<T> {
                 Err(refused) if refused.reason == Refusal::NoSubscriber => return Ok(()),
                 outcome => return outcome,
             }
-            if let Some(shared) = &self.shared {
-                shared.room().await;
+            if let Some(channel) = self.channel() {
+                channel.room().await;
             }
         }
     }
@@ -229,18 +222,15 @@ impl<T> Sink<T> {
     }
 }
 
-impl<T> Shared<T> {
+impl<T> Channel<T> {
     /// Waits until an offer may not be `Full`.
     async fn room(&self) {
-        let _watching = self.watchers.acquire().await;
-        match &self.channel {
-            Channel::Queue(queue) => queue.room().await,
-            Channel::Hub(hub) => hub.room().await,
+        match self {
+            Self::Queue(queue) => queue.room().await,
+            Self::Hub(hub) => hub.room().await,
         }
     }
-}
 
-impl<T> Channel<T> {
     fn try_end(&self, ending: Result<(), Error>) -> bool {
         match self {
             Self::Queue(queue) => queue.try_end(ending).is_ok(),
@@ -259,13 +249,13 @@ impl<T> Drop for Sink<T> {
 
 impl<T> Drop for Shared<T> {
     fn drop(&mut self) {
-        let vanished = || Error::of(ErrorKind::Disposed, "a producer of the sink panicked");
-        self.channel.try_end(
-            self.has_panicked
-                .get_mut()
-                .then(vanished)
-                .map_or(Ok(()), Err),
-        );
+        let ending = if *self.has_panicked.get_mut() {
+            let why = "a producer of the sink panicked";
+            Err(Error::of(ErrorKind::Disposed, why))
+        } else {
+            Ok(())
+        };
+        self.channel.try_end(ending);
     }
 }
 

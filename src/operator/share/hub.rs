@@ -3,10 +3,9 @@
 //! # Protocol
 //!
 //! One lock guards the [`Log`]. A reader leaves its waker there only when it has had every value, and
-//! whoever adds a value or the ending takes all the wakers. A writer that finds no room begins to
-//! listen, and then sets `crowded` under the lock; whoever makes room clears it there and notifies. So
-//! no wake-up is lost. Wakers are called, and values dropped, after the lock is released. Values are
-//! cloned under it.
+//! whoever adds a value or the ending takes all the wakers. A writer that waits for [`Room`] sets
+//! `crowded` under the lock; whoever makes room clears it there and notifies. So no wake-up is lost.
+//! Wakers are called, and values dropped, after the lock is released. Values are cloned under it.
 
 use std::mem;
 use std::pin::Pin;
@@ -19,13 +18,14 @@ use futures::Stream;
 use super::log::{Lag, Log, Offer, Retention};
 use crate::Error;
 use crate::operator::backlog::Backlog;
+use crate::operator::room::Room;
 use crate::scheduler::Pacer;
 use crate::stage::Next;
-use crate::sync::{Mutex, Notify};
+use crate::sync::Mutex;
 
 pub(crate) struct Hub<T> {
     state: Mutex<State<T>>,
-    room: Notify,
+    room: Room,
 }
 
 struct State<T> {
@@ -41,7 +41,7 @@ impl<T> Hub<T> {
         });
         Arc::new(Self {
             state,
-            room: Notify::new(),
+            room: Room::new(),
         })
     }
 
@@ -58,7 +58,7 @@ impl<T> Hub<T> {
         drop((state, values, error));
         wakers.into_iter().for_each(Waker::wake);
         if has_made_room {
-            self.room.notify_waiters();
+            self.room.notify();
         }
         result
     }
@@ -69,15 +69,12 @@ impl<T> Hub<T> {
 
     /// Waits until an offer may not be `Full`.
     pub(crate) async fn room(&self) {
-        let room = self.room.notified();
-        let is_full = {
+        let has_room = || {
             let mut state = self.state.lock();
             state.crowded |= !state.log.has_room();
-            state.crowded
+            !state.crowded
         };
-        if is_full {
-            room.await;
-        }
+        self.room.wait(has_room).await;
     }
 
     /// If a reader is starved, makes room for up to `most` values, and says whether there is more.

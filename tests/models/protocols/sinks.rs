@@ -21,7 +21,7 @@ fn writers_wait_for_room_in_a_queue_and_wake_its_reader() {
 /// From a queue this large, the reader takes all the values at once, and then gives room without
 /// the lock.
 ///
-/// Fails if `Writer::room` does not look for room again, or listens only after it has looked.
+/// Fails if `Writer::room` does not look for room again, or `Room::wait` listens only after a look.
 #[test]
 fn a_value_taken_from_the_readers_hand_wakes_a_writer() {
     check(4, || {
@@ -35,7 +35,7 @@ fn a_value_taken_from_the_readers_hand_wakes_a_writer() {
     });
 }
 
-/// Fails if `Writer::until` listens only after it has looked.
+/// Fails if `Room::wait` listens only after it has looked.
 #[test]
 fn a_writer_that_waits_hears_that_the_queues_reader_has_gone() {
     check(3, || {
@@ -59,7 +59,7 @@ fn a_hub_paces_its_writer_and_wakes_each_reader() {
     });
 }
 
-/// Fails if `Hub::room` listens only after it has looked.
+/// Fails if `Room::wait` listens only after it has looked.
 #[test]
 fn a_reader_that_leaves_a_hub_frees_its_writer() {
     check(3, || {
