@@ -17,6 +17,7 @@ mod error;
 mod one;
 mod sink;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::error::{EmitError, Refusal};
@@ -45,10 +46,8 @@ pub type UnicastFlux<T> = Flux<T, Reader<T>>;
 #[doc(alias("empty", "oneshot"))]
 pub fn one<T: Clone + Send + 'static>() -> (OneSink<T>, HotMono<T>) {
     let hub = Hub::new(Retention::replay(1, None));
-    (
-        OneSink::new(hub.clone()),
-        Flux::new(Hot::of(hub)).into_mono(),
-    )
+    let sink = OneSink::new(Arc::clone(&hub));
+    (sink, Flux::new(Hot::of(hub)).into_mono())
 }
 
 /// Makes a sink for one subscriber, with a queue of `capacity` values.
@@ -195,5 +194,5 @@ fn live<T: Clone + Send + 'static>(capacity: usize, awaits_reader: bool) -> (Sin
 
 fn hot<T: Clone + Send + 'static>(retention: Retention) -> (Sink<T>, HotFlux<T>) {
     let hub = Hub::new(retention);
-    (Sink::to_hub(hub.clone()), Flux::new(Hot::of(hub)))
+    (Sink::to_hub(Arc::clone(&hub)), Flux::new(Hot::of(hub)))
 }

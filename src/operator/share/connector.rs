@@ -195,7 +195,7 @@ impl<T: Send> Dispose for Connection<T> {
     }
 
     fn is_disposed(&self) -> bool {
-        self.hub.ending(|_, _, _| ()).is_some()
+        self.hub.has_ended()
     }
 }
 

@@ -1,19 +1,18 @@
-//! The recipes of a hot source's subscribers.
+//! The recipe of a hot source's subscribers.
 
+use std::fmt;
 use std::pin::Pin;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
-use std::{fmt, iter};
 
-use futures::{Stream, StreamExt, TryStreamExt, stream};
+use futures::{Stream, StreamExt};
 
 use super::connector::{Connection, Connector};
 use super::hub::Reader;
 use super::{Hub, Lag};
 use crate::error::{Error, catch};
-use crate::stage::{Closed, Content, Count, Env, Erased, Home, Next, Place, Publisher, Stage};
-use crate::sync::Mutex;
+use crate::stage::{Closed, Content, Count, Env, Erased, Home, Next, Publisher, Stage};
 
 /// When a subscriber starts the connection, and when that stops.
 #[derive(Clone, Copy, Debug)]
@@ -135,7 +134,7 @@ impl<T: Clone + Send + 'static> Drop for Member<T> {
             return;
         };
         let hub = &self.connection.hub;
-        if self.connector.count() == Count::One && hub.ending(|_, _, _| ()).is_some() {
+        if self.connector.count() == Count::One && hub.has_ended() {
             // A shared Mono keeps its outcome for those that come later.
             self.connector.keep(&self.connection);
         } else if !grace.is_zero() && hub.readers() == 0 {
@@ -161,81 +160,5 @@ impl<T> fmt::Debug for Hot<T> {
         f.debug_struct("Hot")
             .field("lag", &self.lag)
             .finish_non_exhaustive()
-    }
-}
-
-/// The recipe of a Mono whose value, once it has one, is kept for good.
-pub struct Cached<T>(Arc<(OnceLock<T>, Hot<T>)>);
-
-impl<T> Cached<T> {
-    pub(crate) fn new(source: Hot<T>) -> Self {
-        Self(Arc::new((OnceLock::new(), source)))
-    }
-}
-
-impl<T: Clone + Send + Sync + 'static> Publisher for Cached<T> {
-    type Item = T;
-    type Stream = Closed<T>;
-    const KNOWN: Option<fn(&Self) -> Option<T>> = Some(|cached| cached.0.0.get().cloned());
-
-    fn subscribe(self, env: Env<'_>) -> Erased<T> {
-        let stream = match self.0.0.get() {
-            Some(_) => Closed::new(stream::iter(
-                iter::once_with(move || self.0.0.get().cloned())
-                    .flatten()
-                    .map(Ok),
-            )),
-            None => {
-                let first = self.0.1.clone().subscribe(env).into_stream();
-                Closed::new(
-                    first.inspect_ok(move |value| _ = self.0.0.get_or_init(|| value.clone())),
-                )
-            }
-        };
-        Stage::source(stream, Content::Passive, Count::One)
-    }
-}
-
-impl<T> Clone for Cached<T> {
-    #[inline]
-    fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
-    }
-}
-
-impl<T> fmt::Debug for Cached<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Cached")
-    }
-}
-
-/// The recipe whose clones share one that can run only once.
-#[derive(Debug)]
-pub struct SingleUse<P>(Arc<Mutex<Option<P>>>);
-
-impl<P> SingleUse<P> {
-    pub(crate) fn new(recipe: P) -> Self {
-        Self(Arc::new(Mutex::new(Some(recipe))))
-    }
-}
-
-impl<P> Clone for SingleUse<P> {
-    fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
-    }
-}
-
-impl<P: Publisher> Publisher for SingleUse<P> {
-    type Item = P::Item;
-    type Stream = Closed<P::Item>;
-
-    fn subscribe(self, env: Env<'_>) -> Erased<P::Item> {
-        let recipe = self.0.lock().take();
-        let Some(recipe) = recipe else {
-            let used =
-                Error::invalid("this source can run only once, and has already been subscribed to");
-            return Stage::guard(Closed::failed(used), Place::Unplaced, Count::One, env);
-        };
-        recipe.subscribe(env).erase()
     }
 }

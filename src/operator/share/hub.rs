@@ -50,10 +50,8 @@ impl<T> Hub<T> {
         let result = change(&mut state.log);
         let has_made_room = state.crowded && state.log.has_room();
         state.crowded &= !has_made_room;
-        let (wakers, values) = (
-            mem::take(&mut state.log.to_wake),
-            mem::take(&mut state.log.to_drop),
-        );
+        let wakers = mem::take(&mut state.log.to_wake);
+        let values = mem::take(&mut state.log.to_drop);
         let error = state.log.take_abandoned_error();
         drop((state, values, error));
         wakers.into_iter().for_each(Waker::wake);
@@ -114,16 +112,18 @@ impl<T> Hub<T> {
         self.state.lock().log.readers()
     }
 
+    pub(super) fn has_ended(&self) -> bool {
+        self.state.lock().log.ending().is_some()
+    }
+
     /// Shows `inspect` the ending, if there is one, how long ago it came, and the last value.
     pub(crate) fn ending<R>(
         &self,
         inspect: impl FnOnce(&Result<(), Error>, Duration, Option<&T>) -> R,
     ) -> Option<R> {
         let state = self.state.lock();
-        state
-            .log
-            .ending()
-            .map(|(ending, age, last)| inspect(ending, age, last))
+        let (ending, age, last) = state.log.ending()?;
+        Some(inspect(ending, age, last))
     }
 
     pub(crate) fn join(self: &Arc<Self>, lag: Lag) -> Reader<T> {

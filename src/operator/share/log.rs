@@ -12,6 +12,9 @@ use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::{Error, ErrorKind};
 
+/// How far a reader of a replay may fall behind, if the history is shorter.
+const REPLAY_CAPACITY: usize = 256;
+
 /// What becomes of a subscriber of a hot Flux that falls a whole queue behind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Lag {
@@ -50,7 +53,7 @@ impl Retention {
         Self {
             history,
             max_age,
-            ..Self::live(256, false)
+            ..Self::live(REPLAY_CAPACITY, false)
         }
     }
 }
@@ -165,7 +168,8 @@ impl<T> Log<T> {
         capacity > mem::replace(&mut self.retention.capacity, capacity)
     }
 
-    /// It hands the ending back if there has been one.
+    /// It hands the ending back if there has been one. An error that `is_news` is reported if no
+    /// reader gets it.
     pub(super) fn end(
         &mut self,
         ending: Result<(), Error>,
@@ -187,11 +191,8 @@ impl<T> Log<T> {
     /// The ending, how long ago it came, and the last value.
     pub(super) fn ending(&self) -> Option<(&Result<(), Error>, Duration, Option<&T>)> {
         let (ending, time) = self.ending.as_ref()?;
-        Some((
-            ending,
-            time.elapsed(),
-            self.entries.back().map(|entry| &entry.value),
-        ))
+        let last = self.entries.back().map(|entry| &entry.value);
+        Some((ending, time.elapsed(), last))
     }
 
     pub(super) fn expect_no_reader(&mut self) {
@@ -314,12 +315,8 @@ impl<T> Log<T> {
         } else {
             1
         };
-        hand.extend(
-            self.entries
-                .range(start..)
-                .take(most)
-                .map(|entry| entry.value.clone()),
-        );
+        let unread = self.entries.range(start..).take(most);
+        hand.extend(unread.map(|entry| entry.value.clone()));
         if !hand.is_empty() {
             self.pass(id, hand.len());
             self.trim();
@@ -340,11 +337,8 @@ impl<T> Log<T> {
         let cursor = &mut self.cursors[id];
         cursor.next = cursor.next.max(self.first);
         let paces = usize::from(cursor.lag == Lag::Pace);
-        for entry in self
-            .entries
-            .range_mut((cursor.next - self.first) as usize..)
-            .take(count)
-        {
+        let start = (cursor.next - self.first) as usize;
+        for entry in self.entries.range_mut(start..).take(count) {
             (entry.unread, entry.paced) = (entry.unread - 1, entry.paced - paces);
             cursor.next += 1;
         }
@@ -353,10 +347,7 @@ impl<T> Log<T> {
 
 impl<T> Drop for Log<T> {
     fn drop(&mut self) {
-        self.to_drop.extend(
-            mem::take(&mut self.entries)
-                .into_iter()
-                .map(|entry| entry.value),
-        );
+        let values = self.entries.drain(..).map(|entry| entry.value);
+        self.to_drop.extend(values);
     }
 }

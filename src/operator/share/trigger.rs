@@ -39,20 +39,12 @@ where
             let fire = fired.clone().drop_guard();
             let errand = Errand::start(&inner_env.home, async move {
                 let _fire = fire;
-                source
-                    .next()
-                    .await
-                    .and_then(Result::err)
-                    .into_iter()
-                    .for_each(hooks::error_dropped);
+                if let Some(Err(error)) = source.next().await {
+                    hooks::error_dropped(error);
+                }
             });
-            (
-                Trigger {
-                    fired,
-                    _errand: Arc::new(errand),
-                },
-                value,
-            )
+            let _errand = Arc::new(errand);
+            (Trigger { fired, _errand }, value)
         })
     })
 }
