@@ -69,13 +69,13 @@ impl<'a, T: Item> Table<'a, T> {
         let sum = move |n| make(n).fold(0, tally);
         let mut entry = self.row(name);
         let mut add = |interface, job| entry.add(Who::Ours, interface, job);
-        add(Await, Job::task(move |n| checksum(sum(n))));
+        add(Await, Job::task(move |n| checksum(sum, n)));
         if T::IS_CROSSED {
-            add(Next, Job::task(move |n| read(make(n))));
+            add(Next, Job::task(move |n| read(make, n)));
             add(Subscribe, Job::task(move |n| subscribe(make(n))));
             add(Block, Job::thread(move |n| sum(n).block().unwrap()));
             let boxed = move |n| black_box(make(n).boxed_once()).fold(0, tally);
-            add(Boxed, Job::task(move |n| checksum(boxed(n))));
+            add(Boxed, Job::task(move |n| checksum(boxed, n)));
         }
         entry
     }
@@ -88,20 +88,21 @@ impl<'a, T: Item> Table<'a, T> {
         let make = move |n| make(T::new(n));
         let mut entry = self.row(name).size(Size::One);
         let mut add = |interface, job| entry.add(Who::Ours, interface, job);
-        add(Await, Job::task(move |n| checksum(make(n))));
+        add(Await, Job::task(move |n| checksum(make, n)));
         if T::IS_CROSSED {
             add(Subscribe, Job::task(move |n| subscribe(make(n).flux())));
             let block = move |n| tally(0, make(n).block().unwrap());
             add(Block, Job::thread(block));
             let boxed = move |n| black_box(make(n).boxed());
-            add(Boxed, Job::task(move |n| checksum(boxed(n))));
+            add(Boxed, Job::task(move |n| checksum(boxed, n)));
         }
         entry
     }
 }
 
 impl<T: Item> Entry<'_, T> {
-    /// A peer of a Flux. Its `subscribe` is a spawned task.
+    /// A peer of a Flux, read by `try_fold` and by a loop, since either may be the faster. Its
+    /// `subscribe` is a spawned task.
     pub(crate) fn stream<S, U: Output>(
         mut self,
         library: &'static str,
@@ -110,14 +111,13 @@ impl<T: Item> Entry<'_, T> {
     where
         S: Stream<Item = Result<U, Error>> + Send + 'static,
     {
-        let sum = move |n| fold(make(n));
-        let mut add = |interface, job| self.add(Who::Peer(library), interface, job);
-        add(Await, Job::task(sum));
+        let (peer, boxed) = (Who::Peer(library), move |n| black_box(make(n).boxed()));
+        self.summed(peer, move |n| fold(make, n));
+        self.summed(peer, move |n| read(make, n));
         if T::IS_CROSSED {
-            add(Next, Job::task(move |n| read(make(n))));
-            add(Subscribe, Job::task(move |n| spawn(sum(n))));
-            add(Block, Job::thread(move |n| block_on(sum(n))));
-            add(Boxed, Job::task(move |n| fold(black_box(make(n).boxed()))));
+            self.add(peer, Next, Job::task(move |n| read(make, n)));
+            self.add(peer, Boxed, Job::task(move |n| fold(boxed, n)));
+            self.add(peer, Boxed, Job::task(move |n| read(boxed, n)));
         }
         self
     }
@@ -131,17 +131,25 @@ impl<T: Item> Entry<'_, T> {
     where
         F: Future<Output = Result<U, Error>> + Send + 'static,
     {
-        let make = move |n| make(T::new(n));
-        let sum = move |n| checksum(make(n));
-        let mut add = |interface, job| self.add(Who::Peer(library), interface, job);
-        add(Await, Job::task(sum));
+        let (peer, make) = (Who::Peer(library), move |n| make(T::new(n)));
+        self.summed(peer, move |n| checksum(make, n));
         if T::IS_CROSSED {
-            add(Subscribe, Job::task(move |n| spawn(sum(n))));
-            add(Block, Job::thread(move |n| block_on(sum(n))));
             let boxed = move |n| black_box(make(n).boxed());
-            add(Boxed, Job::task(move |n| checksum(boxed(n))));
+            self.add(peer, Boxed, Job::task(move |n| checksum(boxed, n)));
         }
         self
+    }
+
+    /// Awaits, spawns and blocks on a peer's checksum.
+    fn summed<F>(&mut self, peer: Who, sum: impl Fn(u64) -> F + Plain)
+    where
+        F: Future<Output = u64> + Send + 'static,
+    {
+        self.add(peer, Await, Job::task(sum));
+        if T::IS_CROSSED {
+            self.add(peer, Subscribe, Job::task(move |n| spawn(sum(n))));
+            self.add(peer, Block, Job::thread(move |n| block_on(sum(n))));
+        }
     }
 
     /// The same work with no errors, no waiting and no threads.
@@ -191,18 +199,28 @@ impl<T: Item> Entry<'_, T> {
     }
 }
 
-fn checksum<U: Output>(
-    future: impl Future<Output = Result<U, Error>>,
-) -> impl Future<Output = u64> {
-    future.map(|value| tally(0, value.unwrap()))
+// These make the future or the stream themselves, so that it is not moved on the way.
+
+async fn checksum<F, U: Output>(make: impl Fn(u64) -> F, n: u64) -> u64
+where
+    F: Future<Output = Result<U, Error>>,
+{
+    tally(0, make(n).await.unwrap())
 }
 
-fn fold<U: Output>(stream: impl Stream<Item = Result<U, Error>>) -> impl Future<Output = u64> {
-    checksum(stream.try_fold(0, |sum, value| ready(Ok(tally(sum, value)))))
+async fn fold<S, U: Output>(make: impl Fn(u64) -> S, n: u64) -> u64
+where
+    S: Stream<Item = Result<U, Error>>,
+{
+    let add = |sum, value| ready(Ok(tally(sum, value)));
+    make(n).try_fold(0, add).await.unwrap()
 }
 
-async fn read<U: Output>(stream: impl Stream<Item = Result<U, Error>>) -> u64 {
-    let (mut stream, mut sum) = (pin!(stream), 0);
+async fn read<S, U: Output>(make: impl Fn(u64) -> S, n: u64) -> u64
+where
+    S: Stream<Item = Result<U, Error>>,
+{
+    let (mut stream, mut sum) = (pin!(make(n)), 0);
     while let Some(value) = stream.next().await {
         sum = tally(sum, value.unwrap());
     }
@@ -210,7 +228,8 @@ async fn read<U: Output>(stream: impl Stream<Item = Result<U, Error>>) -> u64 {
 }
 
 fn spawn(sum: impl Future<Output = u64> + Send + 'static) -> impl Future<Output = u64> {
-    tokio::spawn(sum).map(Result::unwrap)
+    // Boxed, so that Tokio's task is compiled once.
+    tokio::spawn(sum.boxed()).map(Result::unwrap)
 }
 
 fn subscribe<U: Output>(flux: Flux<U, impl Publisher<Item = U>>) -> impl Future<Output = u64> {

@@ -96,12 +96,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     where
         P: Repeatable,
     {
-        self.lift(Boxed::new)
+        Flux::from_pipeline(self.pipeline.erase(Boxed::new))
     }
 
     /// Erases the type of a chain whose sources or closures are not `Clone`.
     pub fn boxed_once(self) -> FluxOnce<T> {
-        self.lift(BoxedOnce::new)
+        Flux::from_pipeline(self.pipeline.erase(BoxedOnce::new))
     }
 
     #[inline]

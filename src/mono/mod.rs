@@ -86,12 +86,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     where
         P: Repeatable,
     {
-        self.lift(Boxed::new)
+        Mono::from_pipeline(self.pipeline.erase(Boxed::new))
     }
 
     /// Erases the type of a chain whose sources or closures are not `Clone`.
     pub fn boxed_once(self) -> MonoOnce<T> {
-        self.lift(BoxedOnce::new)
+        Mono::from_pipeline(self.pipeline.erase(BoxedOnce::new))
     }
 
     #[inline]

@@ -5,6 +5,7 @@ use std::{fmt, mem};
 
 use sync_wrapper::SyncWrapper;
 
+use super::boxed::Erasure;
 use super::{Closed, Env, Home, Labels, Next, Place, Publisher, Running, Stage, Target, running};
 use crate::context::{Ambient, Scoped};
 use crate::error::{Error, catch};
@@ -81,6 +82,18 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
             None => Ok(recipe.publisher.subscribe(env)),
             Some(ambient) => Err(Self::start_under(recipe.publisher, ambient, env)),
         }
+    }
+
+    /// Erases the recipe's type. An instant one can still be read without a subscription.
+    #[inline]
+    pub(crate) fn erase<Q: Erasure<Item = T>>(self, erase: impl FnOnce(P) -> Q) -> Pipeline<T, Q> {
+        let mut erased = self.lift(|recipe| Ok(erase(recipe)));
+        if P::IS_INSTANT
+            && let State::Recipe(recipe) = &mut erased.0
+        {
+            recipe.read_instant = Some(Q::read_instant);
+        }
+        erased
     }
 
     #[cold]
@@ -179,8 +192,15 @@ impl<T, P> Pipeline<T, P> {
     pub(crate) fn poll_next(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         match &mut self.0 {
             State::Running(running) => running.get_mut().poll(cx),
-            _ => self.poll_first(cx, false),
+            _ => self.poll_first_of_many(cx),
         }
+    }
+
+    /// Out of line, so that the reader's loop stays small.
+    #[cold]
+    #[inline(never)]
+    fn poll_first_of_many(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        self.poll_first(cx, false)
     }
 
     /// Polls for the only value, and drops the pipeline when it comes.

@@ -5,7 +5,7 @@ use tokio::task::spawn_blocking;
 use tokio_flux::{Context, Error, Flux, Mono, Repeatable, schedulers};
 use tracing::Span;
 
-use super::threads::{OTHER, spawned};
+use super::threads::{OTHER, back, spawned};
 use super::{FUTURES, TOKIO, ours, theirs};
 use crate::item::Item;
 use crate::row::{Size, Table};
@@ -18,7 +18,7 @@ tokio::task_local! {
 }
 
 pub(super) fn add<T: Item>(table: &mut Table<'_, T>) {
-    let hop = |n| tagged::<T>(n).subscribe_on(schedulers::parallel());
+    let hop = |n| back(tagged::<T>(n).subscribe_on(schedulers::parallel()));
     let peer_hop = |n| spawned(OTHER.handle(), scoped::<T>(n));
     table
         .flux("context_put", tagged::<T>)

@@ -7,7 +7,7 @@ use futures::{Stream, StreamExt, TryFutureExt, TryStreamExt, stream};
 use tokio::runtime::{Handle, Runtime};
 use tokio::sync::mpsc;
 use tokio::task::spawn_blocking;
-use tokio_flux::{Error, schedulers};
+use tokio_flux::{Error, Flux, Publisher, schedulers};
 use tracing::Instrument;
 
 use super::{TOKIO, ours, theirs};
@@ -25,13 +25,13 @@ pub(super) static OTHER: LazyLock<Runtime> = LazyLock::new(|| harness::runtime()
 pub(super) fn add<T: Item>(table: &mut Table<'_, T>) {
     table
         .flux("subscribe_on", |n| {
-            ours::<T>(n).subscribe_on(schedulers::parallel())
+            back(ours::<T>(n).subscribe_on(schedulers::parallel()))
         })
         .stream(TOKIO, |n| spawned(OTHER.handle(), theirs::<T>(n)));
     table
         .flux("publish_on", |n| {
             let there = ours(n).publish_on(schedulers::parallel());
-            there.map(T::touch)
+            back(there.map(T::touch))
         })
         .stream(TOKIO, |n| {
             let source = spawned(&Handle::current(), theirs(n));
@@ -59,6 +59,13 @@ pub(super) fn add<T: Item>(table: &mut Table<'_, T>) {
             }));
             stream::poll_fn(move |cx| receiver.poll_recv(cx))
         });
+}
+
+/// Brings the values to the reader, whose closure would otherwise be placed with their source.
+pub(super) fn back<T: Send + 'static>(
+    flux: Flux<T, impl Publisher<Item = T>>,
+) -> Flux<T, impl Publisher<Item = T>> {
+    flux.publish_on(schedulers::immediate())
 }
 
 /// Runs `stream` in a task on `runtime`, and reads it through a channel, in batches.
