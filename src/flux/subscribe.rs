@@ -5,7 +5,7 @@ use futures::TryStreamExt;
 use futures::stream::MapErr;
 
 use super::{Flux, FluxOnce};
-use crate::operator::subscribe::{Iter, subscribe};
+use crate::operator::subscribe::{Iter, for_each, subscribe};
 use crate::operator::transform::Converted;
 use crate::operator::transform::started::{Started, started};
 use crate::stage::{Composed, Publisher};
@@ -32,7 +32,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     #[doc(alias = "for_each")]
     #[track_caller]
     pub fn subscribe(self, on_next: impl FnMut(T) + Send + 'static) -> Disposable {
-        self.subscribe_with(Subscriber::new().on_next(on_next))
+        for_each(self.pipeline, on_next)
     }
 
     /// Starts the Flux, and sends its signals to the callbacks of `subscriber`.

@@ -39,8 +39,10 @@ impl Demand {
 
     #[inline]
     fn poll_take(&self, cx: &mut Context<'_>) -> Poll<()> {
-        if self.values.load(Acquire) == 0 {
-            self.stage.register(cx.waker());
+        match self.values.load(Acquire) {
+            u64::MAX => return Poll::Ready(()),
+            0 => self.stage.register(cx.waker()),
+            _ => {}
         }
         let take = |asked| (1..u64::MAX).contains(&asked).then(|| asked - 1);
         match self.values.fetch_update(AcqRel, Acquire, take) {
@@ -88,21 +90,23 @@ impl<S: Stream<Item = Result<T, Error>>, T, F: FnMut(T)> Stream for Delivering<S
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<Infallible>> {
         let mut this = self.project();
-        let is_cancelled = || this.demand.cancelled.load(Relaxed);
+        let (demand, mut held) = (&**this.demand, this.held.take());
+        let is_cancelled = || demand.cancelled.load(Relaxed);
         while !is_cancelled() {
-            let value = match this.held.take() {
+            let value = match held.take() {
                 Some(value) => value,
                 None => match ready!(this.upstream.as_mut().poll_next(cx)) {
                     Some(value) => value?,
                     None => return Poll::Ready(None),
                 },
             };
-            if is_cancelled() || this.demand.poll_take(cx).is_pending() {
-                *this.held = Some(value);
+            if is_cancelled() || demand.poll_take(cx).is_pending() {
+                held = Some(value);
                 break;
             }
             (this.on_next)(value);
         }
+        *this.held = held;
         Poll::Pending
     }
 }

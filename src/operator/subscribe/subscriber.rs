@@ -28,8 +28,14 @@ use crate::{Context, Disposable, Error, hooks};
 /// ```
 #[must_use]
 pub struct Subscriber<T> {
-    on_subscribe: Option<Box<dyn FnOnce(Subscription) + Send>>,
     on_next: Box<dyn FnMut(T) + Send>,
+    rest: Rest,
+}
+
+/// The parts of a subscriber that see no values.
+#[derive(Default)]
+struct Rest {
+    on_subscribe: Option<Box<dyn FnOnce(Subscription) + Send>>,
     endings: Endings,
     context: Option<Context>,
 }
@@ -44,16 +50,14 @@ impl<T> Subscriber<T> {
     /// A subscriber that asks for every value and drops it.
     pub fn new() -> Self {
         Self {
-            on_subscribe: None,
             on_next: Box::new(|_| {}),
-            endings: Endings::default(),
-            context: None,
+            rest: Rest::default(),
         }
     }
 
     /// Receives the [`Subscription`] first of all. Values then come only as they are requested.
     pub fn on_subscribe(mut self, callback: impl FnOnce(Subscription) + Send + 'static) -> Self {
-        self.on_subscribe = Some(Box::new(callback));
+        self.rest.on_subscribe = Some(Box::new(callback));
         self
     }
 
@@ -65,19 +69,19 @@ impl<T> Subscriber<T> {
 
     /// Receives the error, which otherwise goes to [`on_error_dropped`](hooks::on_error_dropped).
     pub fn on_error(mut self, callback: impl FnOnce(Error) + Send + 'static) -> Self {
-        self.endings.on_error = Some(Box::new(callback));
+        self.rest.endings.on_error = Some(Box::new(callback));
         self
     }
 
     /// Is called on completion.
     pub fn on_complete(mut self, callback: impl FnOnce() + Send + 'static) -> Self {
-        self.endings.on_complete = Some(Box::new(callback));
+        self.rest.endings.on_complete = Some(Box::new(callback));
         self
     }
 
     /// Runs the pipeline and the callbacks under `context`, in place of the current one.
     pub fn context(mut self, context: Context) -> Self {
-        self.context = Some(context);
+        self.rest.context = Some(context);
         self
     }
 }
@@ -120,23 +124,40 @@ pub(crate) fn subscribe<P: Publisher>(
     pipeline: Pipeline<P::Item, P>,
     subscriber: Subscriber<P::Item>,
 ) -> Disposable {
+    start(pipeline, subscriber.on_next, subscriber.rest)
+}
+
+/// As [`subscribe`], with only a callback for values, which is compiled into the pipeline's loop.
+#[track_caller]
+pub(crate) fn for_each<P: Publisher>(
+    pipeline: Pipeline<P::Item, P>,
+    on_next: impl FnMut(P::Item) + Send + 'static,
+) -> Disposable {
+    start(pipeline, on_next, Rest::default())
+}
+
+#[track_caller]
+fn start<P: Publisher>(
+    pipeline: Pipeline<P::Item, P>,
+    on_next: impl FnMut(P::Item) + Send + 'static,
+    rest: Rest,
+) -> Disposable {
     let site = Location::caller();
-    let context = subscriber.context.unwrap_or_else(Context::current);
+    let context = rest.context.unwrap_or_else(Context::current);
     context.sync_scope(|| {
         let home = match Home::find() {
             Ok(home) => home,
             Err(error) => {
-                subscriber.endings.end(Err(error));
+                rest.endings.end(Err(error));
                 return Disposable::finished();
             }
         };
         let demand = Arc::<Demand>::default();
         let pipeline = pipeline.lift(|upstream| {
-            let (on_next, demand) = (subscriber.on_next, Arc::clone(&demand));
             Ok(Deliver {
                 upstream,
                 on_next,
-                demand,
+                demand: Arc::clone(&demand),
             })
         });
         let venue = Venue::Home(home.runtime.clone());
@@ -150,12 +171,12 @@ pub(crate) fn subscribe<P: Publisher>(
                 .map_or(Poll::Pending, |running| running.poll(cx))
         });
         let reader = Reader {
-            endings: Mutex::new(subscriber.endings),
+            endings: Mutex::new(rest.endings),
             demand: Arc::clone(&demand),
         };
         let task = Task::new(reader, poll, venue, site);
         let disposable = Disposable::owning(&task);
-        match subscriber.on_subscribe {
+        match rest.on_subscribe {
             Some(on_subscribe) => {
                 let subscription = Subscription {
                     demand,
