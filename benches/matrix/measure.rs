@@ -1,8 +1,9 @@
 //! Times the contenders of one cell, and checks that they agree.
 
 use std::sync::{LazyLock, Once};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
+use cpu_time::ProcessTime;
 use tokio::runtime::{Builder, Runtime};
 use tracing::{Instrument, Span, info_span};
 use tracing_subscriber::Registry;
@@ -12,7 +13,7 @@ use crate::contender::{Job, Who};
 use crate::harness::{self, Workload};
 use crate::row::{Row, Size};
 
-/// Short work is repeated until a sample takes at least this long.
+/// Short work is repeated until a sample takes at least this much CPU time.
 const SAMPLE: Duration = Duration::from_micros(1_500);
 
 static MULTI_THREAD: LazyLock<Runtime> = LazyLock::new(|| harness::runtime().build().unwrap());
@@ -49,7 +50,11 @@ pub(crate) fn cell(row: &Row, column: &Column, clock: Clock) -> Option<Cell> {
     let mut workload = Workload::default();
     for contender in &contenders {
         let (setting, job) = (setting.clone(), contender.job.clone());
-        let times = setting.times_for_a_sample(&job);
+        let times = match row.clock {
+            Clock::Wall => setting.times_for_a_sample(&job),
+            // It waits for milliseconds already.
+            Clock::Cpu => 1,
+        };
         let place = format!("{}/{}", row.name, column.name);
         workload = workload.with("", move || {
             let expected = checksum.wrapping_mul(times);
@@ -114,13 +119,13 @@ impl Setting {
 
     fn times_for_a_sample(&self, job: &Job) -> u64 {
         let is_long = |times| {
-            let start = Instant::now();
+            let start = ProcessTime::now();
             self.run(job, times);
             start.elapsed() >= SAMPLE
         };
-        // Thrice, since the thread may have been held up.
+        // Twice, since a first run may start threads.
         let mut doubling = (0..u64::BITS).map(|power| 1 << power);
-        let enough = doubling.find(|&times| (0..3).all(|_| is_long(times)));
+        let enough = doubling.find(|&times| (0..2).all(|_| is_long(times)));
         enough.expect("the work has been optimised away")
     }
 }
