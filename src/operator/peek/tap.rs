@@ -217,6 +217,7 @@ impl<T, F: FnMut(Event<'_, T>)> Tapped<T, F> {
         }
     }
 
+    #[inline]
     fn enter(&mut self, phase: Phase) -> Phase {
         let last = mem::replace(&mut self.phase, phase);
         if last == Phase::New {
@@ -225,11 +226,18 @@ impl<T, F: FnMut(Event<'_, T>)> Tapped<T, F> {
         last
     }
 
+    #[cold]
     fn end(&mut self, event: Event<'_, T>) {
         self.upstream.cancel();
         if self.enter(Phase::Ended) != Phase::Ended {
             (self.listener)(event);
         }
+    }
+
+    /// There is one ending, and the first error keeps it.
+    #[cold]
+    fn fail(&mut self, error: &Error) {
+        hooks::contain(|| self.end(Event::Error(error)));
     }
 }
 
@@ -238,6 +246,7 @@ impl<T, F: FnMut(Event<'_, T>)> Unpin for Tapped<T, F> {}
 impl<T, F: FnMut(Event<'_, T>)> Stream for Tapped<T, F> {
     type Item = Result<T, Error>;
 
+    #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
         let this = self.get_mut();
         if this.phase == Phase::Ended {
@@ -250,8 +259,7 @@ impl<T, F: FnMut(Event<'_, T>)> Stream for Tapped<T, F> {
         this.phase = Phase::Idle;
         match &next {
             Some(Ok(value)) => (this.listener)(Event::Next(value)),
-            // There is one ending, and the first error keeps it.
-            Some(Err(error)) => hooks::contain(|| this.end(Event::Error(error))),
+            Some(Err(error)) => this.fail(error),
             None => {}
         }
         if next.is_none() || this.count == Count::One {
