@@ -72,7 +72,10 @@ fn offloaded(n: u64) -> Mono<u64, impl Publisher<Item = u64> + Clone> {
 fn the_count_covers_other_threads() {
     let count = Counter::take_turn();
     let boxing = numbers().map(|n| *black_box(Box::new(n)));
-    assert_eq!(count.for_a_value(boxing.subscribe_on(schedulers::single())), 1.0);
+    assert_eq!(
+        count.for_a_value(boxing.subscribe_on(schedulers::single())),
+        1.0
+    );
 }
 
 #[test]

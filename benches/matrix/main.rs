@@ -49,7 +49,9 @@ fn main() -> ExitCode {
     }
     if report.is_empty() {
         let columns = COLUMNS.each_ref().map(|column| column.name);
-        eprintln!("nothing matches {filters:?}; the rows are {names:?}, and the columns {columns:?}");
+        eprintln!(
+            "nothing matches {filters:?}; the rows are {names:?}, and the columns {columns:?}"
+        );
         return ExitCode::FAILURE;
     }
     report.finish();

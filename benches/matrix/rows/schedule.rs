@@ -24,7 +24,11 @@ pub(super) fn add(table: &mut Table<'_, u64>) {
         .row("Worker::schedule")
         .task(Ours, |n| {
             let worker = schedulers::parallel().create_worker();
-            all(n, move |ticket| worker.schedule(|| drop(ticket)).unwrap(), drop)
+            all(
+                n,
+                move |ticket| worker.schedule(|| drop(ticket)).unwrap(),
+                drop,
+            )
         })
         .task(Peer(TOKIO), |n| {
             let (line, mut tasks) = mpsc::unbounded_channel::<Box<dyn FnOnce() + Send>>();
@@ -111,7 +115,9 @@ async fn all<H>(count: u64, submit: impl Fn(Ticket) -> H, then: impl FnMut(H)) -
     let (left, done) = (AtomicU64::new(count), Notify::new());
     let countdown = Arc::new(Countdown { left, done });
     let tickets = (0..count).map(|_| Ticket(Arc::clone(&countdown)));
-    Vec::from_iter(tickets.map(submit)).into_iter().for_each(then);
+    Vec::from_iter(tickets.map(submit))
+        .into_iter()
+        .for_each(then);
     countdown.done.notified().await;
     count
 }

@@ -46,9 +46,14 @@ impl<I: IntoIterator> Stream for Iterating<I, I::IntoIter> {
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<I::Item>> {
         let this = self.project();
         ready!(this.pacer.poll_step(cx));
-        if this.iterator.is_none() {
-            *this.iterator = this.values.take().map(I::into_iter);
-        }
-        Poll::Ready(this.iterator.as_mut().and_then(Iterator::next).map(Ok))
+        let iterator = this
+            .iterator
+            .get_or_insert_with(|| begin(this.values.take()));
+        Poll::Ready(iterator.next().map(Ok))
     }
+}
+
+#[cold]
+fn begin<I: IntoIterator>(values: Option<I>) -> I::IntoIter {
+    values.expect("a panic has ended the stream").into_iter()
 }

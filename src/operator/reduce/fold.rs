@@ -24,7 +24,8 @@ impl<T, A: Send + 'static, F: FnMut(A, T) -> A + Send + 'static> Step<T> for Fol
 
     #[inline]
     fn next(&mut self, (): &mut (), value: T) -> Flow<A> {
-        self.accumulator = self.accumulator.take().map(|sum| (self.f)(sum, value));
+        let sum = self.accumulator.take().expect("no value follows an ending");
+        self.accumulator = Some((self.f)(sum, value));
         Flow::Skip
     }
 

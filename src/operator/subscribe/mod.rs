@@ -8,5 +8,5 @@ mod subscriber;
 pub use block::Iter;
 pub(crate) use block::block;
 pub(crate) use spawn::{Spawned, spawn};
-pub(crate) use subscriber::{for_each, subscribe};
 pub use subscriber::{Subscriber, Subscription};
+pub(crate) use subscriber::{for_each, subscribe};
