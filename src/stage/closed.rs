@@ -74,7 +74,7 @@ impl<T> Closed<T> {
 impl<T> Stream for Closed<T> {
     type Item = Result<T, Error>;
 
-    #[inline]
+    #[inline(always)]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
         self.get_mut().poll(cx)
     }
