@@ -1,24 +1,23 @@
 //! The executor of `parallel`, `single` and `from_handle`: each loop is one Tokio task.
 
 use std::future::poll_fn;
+use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::Poll;
-use std::time::Instant;
-use std::{mem, thread};
 
 use futures::FutureExt;
 use tokio::runtime::{self, Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
 use tokio::task;
 
-use super::{Host, Loop, Pool, Recruit, Sleeper};
+use super::{Host, Loop, Order, Pool, Recruit, Sleeper};
 use crate::Error;
 use crate::scheduler::current::is_tokio_worker;
 use crate::scheduler::pacer::SLICE;
 use crate::scheduler::threads::Threads;
 use crate::scheduler::{Executor, Job, ThreadCounts, park, timer};
-use crate::sync::Mutex;
+use crate::sync::{self, Instant, Mutex, thread};
 
 /// A loop's turn is a millisecond long, so Tokio's usual 61 turns between two looks at its timers and
 /// sockets would be too many.
@@ -60,8 +59,12 @@ impl OnRuntime {
     }
 
     fn new(handle: Handle, threads: Option<Arc<Threads>>, owner: impl Send + 'static) -> Self {
+        let order = match handle.runtime_flavor() {
+            RuntimeFlavor::CurrentThread => Order::Strict,
+            _ => Order::Adaptive,
+        };
         Self {
-            pool: Pool::new(handle.metrics().num_workers(), handle.clone()),
+            pool: Pool::new(order, handle.metrics().num_workers(), handle.clone()),
             handle,
             threads,
             owner: Mutex::new(Some(Box::new(owner))),
@@ -109,6 +112,10 @@ impl Executor for OnRuntime {
         self.pool.permits
     }
 
+    fn abandoned(&self) {
+        self.pool.queue.note_abandoned();
+    }
+
     fn sweep(&self) {
         self.pool.queue.sweep();
     }
@@ -144,11 +151,11 @@ impl Executor for OnRuntime {
 
 impl Host for Handle {
     fn start_loop(&self, recruit: Recruit) {
-        self.spawn(async { drain(recruit.arrive()).await });
+        sync::spawn(self, async { drain(recruit.arrive()).await });
         if is_tokio_worker() {
             // A task spawned by a worker waits in a slot that no other worker can steal from, for as
             // long as the present job runs. A second task pushes it out into the open.
-            self.spawn(async {});
+            sync::spawn(self, async {});
         }
     }
 }
