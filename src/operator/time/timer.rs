@@ -1,5 +1,5 @@
 use std::pin::{Pin, pin};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use tokio::task::coop::unconstrained;
@@ -14,11 +14,17 @@ pub(crate) struct Timer {
     home: Home,
     /// `None` if it is due already. No delay needs no timer, which would cost a millisecond.
     sleep: Option<Pin<Box<Sleep>>>,
+    /// The waker that `sleep` has been given since it was set. It keeps that until it has elapsed.
+    waker: Option<Waker>,
 }
 
 impl Timer {
     pub(crate) fn new(home: Home) -> Self {
-        Self { home, sleep: None }
+        Self {
+            home,
+            sleep: None,
+            waker: None,
+        }
     }
 
     pub(crate) fn now(&self) -> Instant {
@@ -33,12 +39,25 @@ impl Timer {
         self.set_with(|| timer::deadline(delay))
     }
 
+    /// It is cheap enough to call for every value.
+    #[inline]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        match &mut self.sleep {
-            // An upstream that uses up Tokio's budget at every poll must not hide the timer.
-            Some(sleep) => timer::poll(|| pin!(unconstrained(sleep)).poll(cx)),
-            None => Poll::Ready(Ok(())),
+        match (&self.sleep, &self.waker) {
+            (Some(sleep), Some(waker)) if waker.will_wake(cx.waker()) && !sleep.is_elapsed() => {
+                Poll::Pending
+            }
+            _ => self.poll_sleep(cx),
         }
+    }
+
+    fn poll_sleep(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
+        let Some(sleep) = &mut self.sleep else {
+            return Poll::Ready(Ok(()));
+        };
+        // An upstream that uses up Tokio's budget at every poll must not hide the timer.
+        let poll = timer::poll(|| pin!(unconstrained(sleep)).poll(cx));
+        self.waker = poll.is_pending().then(|| cx.waker().clone());
+        poll
     }
 
     /// Sets it to `deadline`, unless that has passed, and polls it.
@@ -61,6 +80,7 @@ impl Timer {
     }
 
     fn set_with(&mut self, deadline: impl FnOnce() -> Instant) -> Result<(), Error> {
+        self.waker = None;
         self.home.set_timer(|| match &mut self.sleep {
             Some(sleep) => sleep.as_mut().reset(deadline()),
             None => self.sleep = Some(Box::pin(sleep_until(deadline()))),
