@@ -31,12 +31,23 @@ pub(super) enum Fill {
 /// Moves values from `stream` to `ready` until that holds `limit`.
 #[inline]
 pub(super) fn fill<T>(
-    mut stream: Pin<&mut impl Stream<Item = Result<T, Error>>>,
+    stream: Pin<&mut impl Stream<Item = Result<T, Error>>>,
     ready: &mut VecDeque<T>,
     limit: usize,
     cx: &mut Context<'_>,
 ) -> Fill {
     Pacer::forget_yield();
+    top_up(stream, ready, limit, cx)
+}
+
+/// As [`fill`], but an earlier yield still counts.
+#[inline]
+fn top_up<T>(
+    mut stream: Pin<&mut impl Stream<Item = Result<T, Error>>>,
+    ready: &mut VecDeque<T>,
+    limit: usize,
+    cx: &mut Context<'_>,
+) -> Fill {
     while ready.len() < limit {
         match stream.as_mut().poll_next(cx) {
             Poll::Ready(Some(Ok(value))) => ready.push_back(value),
@@ -113,11 +124,35 @@ impl<T: Send + 'static> Input<T> {
     }
 
     /// Call on every input before [`poll`](Self::poll) on any. `Pending` means that it is time to yield.
+    #[inline]
     pub(super) fn read_ahead(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if self.home.is_none() || self.ready.len() == PREFETCH {
+            return Poll::Ready(());
+        }
+        let lacks_one = self.ready.len() == PREFETCH - 1;
+        match fill(Pin::new(&mut self.rest), &mut self.ready, PREFETCH, cx) {
+            Fill::Full => Poll::Ready(()),
+            Fill::Yielded if lacks_one && !Current::is_scheduler() => self.yield_when_full(cx),
+            why => self.fall_short(why, cx),
+        }
+    }
+
+    /// An input that has kept up is given the time for one more value. It then has nothing to go on
+    /// with while its reader yields, and so needs no task.
+    #[cold]
+    fn yield_when_full(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        match top_up(Pin::new(&mut self.rest), &mut self.ready, PREFETCH, cx) {
+            Fill::Full => Poll::Pending,
+            why => self.fall_short(why, cx),
+        }
+    }
+
+    #[inline(never)]
+    fn fall_short(&mut self, why: Fill, cx: &mut Context<'_>) -> Poll<()> {
         let Some(home) = &self.home else {
             return Poll::Ready(());
         };
-        match fill(Pin::new(&mut self.rest), &mut self.ready, PREFETCH, cx) {
+        match why {
             Fill::Ended(error) => (self.rest, self.home) = (Closed::ended(error), None),
             // It may well be blocking, so it does not leave a scheduler just for having yielded.
             Fill::Yielded if Current::is_scheduler() => return Poll::Pending,
@@ -133,6 +168,7 @@ impl<T: Send + 'static> Input<T> {
         Poll::Ready(())
     }
 
+    #[inline]
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         match self.ready.pop_front() {
             Some(value) => Poll::Ready(Some(Ok(value))),

@@ -25,6 +25,7 @@ impl<T: Send + 'static> Inputs<T> {
     }
 
     /// The next signal of any input: its position, and a value or `None` for its completion.
+    #[inline]
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<(usize, Option<T>)>> {
         if self.open.is_empty() {
             return Poll::Ready(None);

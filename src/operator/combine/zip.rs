@@ -20,6 +20,7 @@ impl<T: Send + 'static> Head<T> {
     }
 
     /// Looks for a value. Returns whether it has one, or still may.
+    #[inline]
     pub(super) fn advance(&mut self, cx: &mut Context<'_>) -> Result<bool, Error> {
         if self.value.is_none()
             && let Poll::Ready(next) = self.input.poll(cx)
