@@ -122,38 +122,59 @@ struct Series<T, F> {
 impl<T, F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error>> Stream for Series<T, F> {
     type Item = Result<T, Error>;
 
+    #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        let this = self.project();
+        let this = self.get_mut();
         loop {
-            if *this.restarted {
-                ready!(this.pacer.poll_step(cx));
-                *this.restarted = false;
-            }
-            let outcome = match this.current {
-                Sequel::Complete => return Poll::Ready(None),
-                Sequel::Later(_) if this.env.is_abandoned() => {
-                    return Poll::Ready(Some(Err(Error::cancelled())));
-                }
-                Sequel::Later(decision) => {
-                    *this.current = ready!(decision.as_mut().poll(cx))?;
-                    continue;
-                }
-                Sequel::Source(source) => match ready!(source.poll(cx)) {
+            if let (Sequel::Source(source), false) = (&mut this.current, this.restarted) {
+                match ready!(source.poll(cx)) {
                     Some(Ok(value)) => {
-                        *this.values += 1;
+                        this.values += 1;
                         return Poll::Ready(Some(Ok(value)));
                     }
-                    ending => ending.transpose().map(drop),
-                },
-            };
-            // No resource is on its way between two sources, so an acquisition can stop here.
-            if this.env.is_abandoned() {
-                outcome?;
-                return Poll::Ready((*this.values == 0).then(|| Err(Error::cancelled())));
+                    ending => this.follow(ending.transpose().map(drop))?,
+                }
             }
-            let values = std::mem::take(this.values);
-            *this.current = (this.after)(Ending { outcome, values }, this.env)?;
-            *this.restarted = !matches!(this.current, Sequel::Complete);
+            if !ready!(this.poll_source(cx))? {
+                return Poll::Ready(None);
+            }
         }
+    }
+}
+
+impl<T, F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error>> Series<T, F> {
+    /// Asks what comes after the `outcome` of the current source.
+    #[inline(never)]
+    fn follow(&mut self, outcome: Result<(), Error>) -> Result<(), Error> {
+        let values = std::mem::take(&mut self.values);
+        // No resource is on its way between two sources, so an acquisition can stop here.
+        if self.env.is_abandoned() {
+            self.current = Sequel::Complete;
+            outcome?;
+            return if values == 0 {
+                Err(Error::cancelled())
+            } else {
+                Ok(())
+            };
+        }
+        self.current = (self.after)(Ending { outcome, values }, &self.env)?;
+        self.restarted = !matches!(self.current, Sequel::Complete);
+        Ok(())
+    }
+
+    /// Waits until the next source may be read. It says whether there is one.
+    #[inline(never)]
+    fn poll_source(&mut self, cx: &mut Context<'_>) -> Poll<Result<bool, Error>> {
+        if self.restarted {
+            ready!(self.pacer.poll_step(cx));
+            self.restarted = false;
+        }
+        while let Sequel::Later(decision) = &mut self.current {
+            if self.env.is_abandoned() {
+                return Poll::Ready(Err(Error::cancelled()));
+            }
+            self.current = ready!(decision.as_mut().poll(cx))?;
+        }
+        Poll::Ready(Ok(!matches!(self.current, Sequel::Complete)))
     }
 }
