@@ -84,6 +84,7 @@ impl<T> Leader<T> {
     }
 
     /// Its next signal, or `None` if it is waiting. `Pending` means that it is time to yield.
+    #[inline]
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Option<Next<T>>> {
         Pacer::forget_yield();
         // A neighbour that has used up Tokio's budget must not hide a signal either.

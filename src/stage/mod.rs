@@ -16,6 +16,7 @@ mod labels;
 mod nesting;
 mod pipeline;
 mod plan;
+mod polled;
 mod running;
 
 use futures::Stream;
@@ -31,6 +32,7 @@ pub(crate) use self::labels::Labels;
 pub(crate) use self::nesting::set_apart;
 pub(crate) use self::pipeline::{Pipeline, Unsubscribed};
 pub(crate) use self::plan::{Content, Count, Erased, Place, Stage, Target};
+pub(crate) use self::polled::polled;
 pub(crate) use self::running::Running;
 use crate::Error;
 

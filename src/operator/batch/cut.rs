@@ -4,12 +4,10 @@ use std::mem;
 use std::task::{Poll, ready};
 use std::time::Duration;
 
-use futures::stream;
-
 use crate::hooks::Undelivered;
 use crate::operator::step::{Flow, Step};
 use crate::operator::time::Timer;
-use crate::stage::{Count, Env, Erased, Publisher, Source};
+use crate::stage::{Count, Env, Erased, Publisher, Source, polled};
 
 /// A value, the end of a batch, or both.
 #[derive(Debug)]
@@ -111,7 +109,7 @@ pub(crate) fn by_boundary<P: Publisher, S: Source>(
     env.close(upstream)
         .counted(Count::Many)
         .with_guard(env, |mut upstream| {
-            stream::poll_fn(move |cx| match boundary.poll(cx) {
+            polled(move |cx| match boundary.poll(cx) {
                 Poll::Pending => upstream.poll(cx).map_ok(Cut::Within),
                 ready => ready.map_ok(|_| Cut::Here),
             })
@@ -135,7 +133,7 @@ pub(crate) fn by_size_or_time<P: Publisher>(
     env.close(upstream)
         .counted(Count::Many)
         .with_guard(env, |mut upstream| {
-            stream::poll_fn(move |cx| {
+            polled(move |cx| {
                 if count > 0 || since == Since::LastCut {
                     if !mem::replace(&mut armed, true) {
                         timer.set(limit)?;
@@ -165,7 +163,7 @@ pub(crate) fn by_size_or_pause<P: Publisher>(
         .in_turn()
         .counted(Count::Many);
     let stage = stage.with_passive(|mut upstream| {
-        stream::poll_fn(move |cx| {
+        polled(move |cx| {
             error.take().map_or(Ok(()), Err)?;
             match upstream.poll(cx) {
                 Poll::Ready(Some(Ok(value))) => {

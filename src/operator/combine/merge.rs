@@ -3,12 +3,10 @@
 use std::cmp::Ordering;
 use std::task::{Context, Poll, ready};
 
-use futures::stream;
-
 use super::zip::{Head, wait};
 use crate::operator::flatten::delay_error::Stash;
 use crate::operator::prefetch::{Input, PREFETCH};
-use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage};
+use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage, polled};
 
 /// Inputs that are read as their signals come.
 pub(super) struct Inputs<T> {
@@ -68,7 +66,7 @@ pub(crate) fn merge_with<P: Publisher, S: Source<Item = P::Item>>(
 
 pub(crate) fn merge_inputs<T: Send + 'static>(inputs: Vec<Input<T>>) -> Closed<T> {
     let mut inputs = Inputs::new(inputs);
-    Closed::new(stream::poll_fn(move |cx| {
+    Closed::new(polled(move |cx| {
         while let Some((_, value)) = ready!(inputs.poll(cx)?) {
             if value.is_some() {
                 return Poll::Ready(value.map(Ok));
@@ -148,7 +146,7 @@ where
     I: IntoIterator<Item = Input<T>>,
 {
     let mut heads: Vec<_> = inputs.into_iter().map(Head::new).collect();
-    Closed::new(stream::poll_fn(move |cx| {
+    Closed::new(polled(move |cx| {
         let mut is_waiting = false;
         for head in &mut heads {
             ready!(head.input.read_ahead(cx));

@@ -1,12 +1,10 @@
 use std::task::{Context, Poll, ready};
 
-use futures::stream;
-
 use super::woken::Woken;
 use crate::Error;
 use crate::hooks::Undelivered;
 use crate::operator::prefetch::Input;
-use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage};
+use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage, polled};
 
 /// An input and its next value, which is waiting for those of the others.
 pub(super) struct Head<T> {
@@ -40,6 +38,7 @@ pub(super) fn wait<T>(errors: impl IntoIterator<Item = Option<Error>>) -> Poll<N
 
 /// Whether there may be another row, given what [`Head::advance`] says of each side. A side that has
 /// run out ends it, whatever has become of the others since the last row.
+#[inline]
 fn all_go_on(sides: impl IntoIterator<Item = Result<bool, Error>>) -> Result<bool, Error> {
     let (mut go_on, mut error) = (true, Undelivered::default());
     for side in sides {
@@ -66,7 +65,7 @@ pub(crate) fn zip_with<P: Publisher, S: Source>(
     stage.with_guard(env, |upstream| {
         let mut left = Head::new(Input::new(upstream, count, ahead.clone()));
         let mut right = Head::new(Input::new(other.start(env), S::COUNT, ahead));
-        stream::poll_fn(move |cx| {
+        polled(move |cx| {
             ready!(left.input.read_ahead(cx));
             ready!(right.input.read_ahead(cx));
             if !all_go_on([left.advance(cx), right.advance(cx)])? {
@@ -87,7 +86,7 @@ pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erase
         .collect();
     // How many sides have a value, and the first that is known to fail after it.
     let (woken, mut filled, mut failed) = (Woken::new(heads.len()), 0, None);
-    let rows = stream::poll_fn(move |cx| {
+    let rows = polled(move |cx| {
         let mut has_yielded = false;
         let sides = woken.take(cx).map(|(position, mut cx)| {
             let head = &mut heads[position];

@@ -2,10 +2,8 @@
 
 use std::task::{Poll, ready};
 
-use futures::stream;
-
 use crate::operator::prefetch::Leader;
-use crate::stage::{Env, Erased, Publisher, Source};
+use crate::stage::{Env, Erased, Publisher, Source, polled};
 
 pub(crate) fn take_until_other<P: Publisher, S: Source>(
     upstream: P,
@@ -14,7 +12,7 @@ pub(crate) fn take_until_other<P: Publisher, S: Source>(
 ) -> Erased<P::Item> {
     let mut other = Leader::new(other.start(env));
     env.close(upstream).with_guard(env, |mut upstream| {
-        stream::poll_fn(move |cx| match ready!(other.poll(cx)) {
+        polled(move |cx| match ready!(other.poll(cx)) {
             Some(signal) => Poll::Ready(signal.and_then(Result::err).map(Err)),
             None => upstream.poll(cx),
         })
@@ -28,7 +26,7 @@ pub(crate) fn skip_until_other<P: Publisher, S: Source>(
 ) -> Erased<P::Item> {
     let mut other = Some(Leader::new(other.start(env)));
     env.close(upstream).with_guard(env, |mut upstream| {
-        stream::poll_fn(move |cx| {
+        polled(move |cx| {
             while let Some(leader) = &mut other {
                 if let Some(signal) = ready!(leader.poll(cx)) {
                     other = None;

@@ -1,7 +1,5 @@
-use futures::stream;
-
 use crate::operator::sequel::followed_by;
-use crate::stage::{Env, Erased, Next, Publisher, Source};
+use crate::stage::{Env, Erased, Next, Publisher, Source, polled};
 use crate::{BoxError, Error};
 
 /// Goes on with the source that `fallback` gives for an error that `accepts` takes.
@@ -71,7 +69,7 @@ fn replace_error<P: Publisher>(
 ) -> Erased<P::Item> {
     let mut replace = Some(replace);
     env.close(upstream).with_guard(env, |mut upstream| {
-        stream::poll_fn(move |cx| {
+        polled(move |cx| {
             upstream.poll(cx).map(|next| match next? {
                 Ok(value) => Some(Ok(value)),
                 Err(error) => replace.take()?(error),

@@ -1,10 +1,8 @@
 use std::task::{Poll, ready};
 use std::time::Duration;
 
-use futures::stream;
-
 use super::{After, Alarm, Timer, later};
-use crate::stage::{Closed, Count, Env, Erased, Publisher, Source};
+use crate::stage::{Closed, Count, Env, Erased, Publisher, Source, polled};
 use crate::{Error, ErrorKind};
 
 pub(crate) fn timeout<P: Publisher>(
@@ -41,7 +39,7 @@ fn watch<T: Send + 'static, A: Alarm<T>>(
 ) -> Erased<T> {
     let (mut watching, count) = (Some((alarm, instead)), stage.count);
     stage.with_guard(env, |mut upstream| {
-        stream::poll_fn(move |cx| {
+        polled(move |cx| {
             let next = upstream.poll(cx);
             match (&next, &mut watching) {
                 (Poll::Pending, Some((alarm, _))) => ready!(alarm.poll(cx))?,
@@ -68,7 +66,7 @@ pub(crate) fn deadline<P: Publisher>(
     let mut timer = Timer::new(env.home());
     let deadline = later(timer.now(), limit);
     env.close(upstream).with_guard(env, |mut upstream| {
-        stream::poll_fn(move |cx| {
+        polled(move |cx| {
             if timer.poll_until(deadline, cx)?.is_pending() {
                 return upstream.poll(cx);
             }
