@@ -1,6 +1,8 @@
+use std::sync::Arc;
+
 use super::Flux;
 use crate::operator::recover::on_error::{self, ANY_ERROR, AnyError};
-use crate::operator::recover::retry_when;
+use crate::operator::recover::{retry, retry_when};
 use crate::operator::transform::Converted;
 use crate::stage::{Composed, Publisher, Repeatable, Source};
 use crate::{BoxError, Error, Flow, FluxOnce, Retry, RetrySignal};
@@ -182,11 +184,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(flaky.retry(2).collect_list().await?, [2]);
     /// # Ok(()) }
     /// ```
-    pub fn retry(self, retries: u64) -> Flux<T, Composed<P, Retry, T>>
+    pub fn retry(self, retries: u64) -> Flux<T, Composed<P, u64, T>>
     where
         P: Repeatable,
     {
-        self.retry_when(Retry::plain(retries))
+        self.compose(retries, retry)
     }
 
     /// Subscribes again after an error, as `policy` says. It is a guard.
@@ -207,7 +209,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "retryWhen")]
-    pub fn retry_when(self, policy: Retry) -> Flux<T, Composed<P, Retry, T>>
+    pub fn retry_when(self, policy: Retry) -> Flux<T, Composed<P, Arc<Retry>, T>>
     where
         P: Repeatable,
     {
@@ -224,7 +226,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(flaky.retry_forever().take(3).count().await?, 3);
     /// # Ok(()) }
     /// ```
-    pub fn retry_forever(self) -> Flux<T, Composed<P, Retry, T>>
+    pub fn retry_forever(self) -> Flux<T, Composed<P, u64, T>>
     where
         P: Repeatable,
     {

@@ -1,7 +1,9 @@
+use std::sync::Arc;
+
 use super::Mono;
 use crate::operator::filter::First;
 use crate::operator::recover::on_error::{self, ANY_ERROR, AnyError};
-use crate::operator::recover::retry_when;
+use crate::operator::recover::{retry, retry_when};
 use crate::operator::step::Stepped;
 use crate::operator::transform::Converted;
 use crate::operator::transform::signal;
@@ -201,11 +203,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(flaky.retry(2).await?, 2);
     /// # Ok(()) }
     /// ```
-    pub fn retry(self, retries: u64) -> Mono<T, Composed<P, Retry, T>>
+    pub fn retry(self, retries: u64) -> Mono<T, Composed<P, u64, T>>
     where
         P: Repeatable,
     {
-        self.retry_when(Retry::plain(retries))
+        self.compose(retries, retry)
     }
 
     /// Subscribes again after an error, as `policy` says. It is a guard.
@@ -226,7 +228,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "retryWhen")]
-    pub fn retry_when(self, policy: Retry) -> Mono<T, Composed<P, Retry, T>>
+    pub fn retry_when(self, policy: Retry) -> Mono<T, Composed<P, Arc<Retry>, T>>
     where
         P: Repeatable,
     {
@@ -246,7 +248,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(slow.take_for(ms(5500)).await?, None);
     /// # Ok(()) }
     /// ```
-    pub fn retry_forever(self) -> Mono<T, Composed<P, Retry, T>>
+    pub fn retry_forever(self) -> Mono<T, Composed<P, u64, T>>
     where
         P: Repeatable,
     {

@@ -8,4 +8,4 @@ pub(crate) mod repeat;
 mod retry;
 
 pub use policy::{Retry, RetrySignal};
-pub(crate) use retry::retry_when;
+pub(crate) use retry::{retry, retry_when};

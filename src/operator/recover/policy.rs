@@ -397,8 +397,8 @@ impl Retry {
         }
     }
 
-    pub(crate) fn checked(self) -> Result<Self, Error> {
-        self.backoff.check().map(|()| self)
+    pub(crate) fn checked(self) -> Result<Arc<Self>, Error> {
+        self.backoff.check().map(|()| Arc::new(self))
     }
 
     /// Whether it has nothing to await but its delay.

@@ -1,3 +1,5 @@
+use std::sync::Arc;
+
 use super::companion::Companion;
 use super::{Retry, RetrySignal};
 use crate::operator::sequel::{Ending, Sequel, series};
@@ -5,12 +7,18 @@ use crate::operator::time::sleep;
 use crate::stage::{Env, Erased, Repeatable};
 use crate::{Error, ErrorKind};
 
+pub(crate) fn retry<P: Repeatable>(upstream: P, retries: u64, env: Env<'_>) -> Erased<P::Item> {
+    attempts(upstream, move || Arc::new(Retry::plain(retries)), None, env)
+}
+
 pub(crate) fn retry_when<P: Repeatable>(
     upstream: P,
-    policy: Retry,
+    policy: Arc<Retry>,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let Some(companion) = policy.companion.as_ref().map(|start| start(env)) else {
+    let companion = policy.companion.as_ref().map(|start| start(env));
+    let policy = move || Arc::clone(&policy);
+    let Some(companion) = companion else {
         return attempts(upstream, policy, None, env);
     };
     let listener = companion.listener();
@@ -22,9 +30,10 @@ pub(crate) fn retry_when<P: Repeatable>(
     listener.watch(attempts, exhausted, env)
 }
 
+/// Most subscriptions never fail, so `policy` is asked for only when one does.
 fn attempts<P: Repeatable>(
     upstream: P,
-    policy: Retry,
+    policy: impl Fn() -> Arc<Retry> + Send + 'static,
     companion: Option<Companion<RetrySignal>>,
     env: Env<'_>,
 ) -> Erased<P::Item> {
@@ -42,6 +51,7 @@ fn attempts<P: Repeatable>(
                 in_a_row: if values > 0 { 0 } else { in_a_row },
             };
             (total_retries, in_a_row) = (total_retries + 1, signal.in_a_row + 1);
+            let policy = policy();
             let delay = policy.delay_before(&signal)?;
             let attempt = upstream.again();
             if delay.is_zero() && policy.is_plain() {
@@ -50,7 +60,7 @@ fn attempts<P: Repeatable>(
             let answer = companion
                 .as_ref()
                 .map(|companion| companion.ask(signal.clone()));
-            let (policy, env) = (policy.clone(), env.clone());
+            let env = env.clone();
             Ok(Sequel::Later(Box::pin(async move {
                 for hook in &policy.before {
                     hook(signal.clone()).await?;
