@@ -7,6 +7,7 @@ use crate::error::nonzero;
 use crate::operator::batch::buffer::{Buffered, Gather, GatherOverlapping, Overlapped};
 use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Cut, Rule, Since};
 use crate::operator::batch::overlap::{self, LastBatches, Overlap, Sliding};
+use crate::operator::batch::pause::BySizeOrPause;
 use crate::operator::flatten::Spread;
 use crate::operator::step::Stepped;
 use crate::operator::time::Interval;
@@ -64,12 +65,10 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias("ready_chunks", "recv_many"))]
-    pub fn buffer_ready(self, size: usize) -> Flux<Vec<T>, Buffered<CutOn<P, BySize, T>>> {
-        self.try_compose(
-            nonzero("the buffer or window size", size).map(BySize),
-            cut::by_size_or_pause,
-        )
-        .gather()
+    pub fn buffer_ready(self, size: usize) -> Flux<Vec<T>, Buffered<BySizeOrPause<P>>> {
+        let size = nonzero("the buffer or window size", size).map(BySize);
+        self.try_lift(|upstream| Ok(BySizeOrPause(upstream, size?)))
+            .gather()
     }
 
     /// Emits a batch when it has `size` values, or `limit` after its first.

@@ -26,10 +26,10 @@ pub struct Gather {
 }
 
 impl Gather {
-    #[inline]
+    #[inline(always)]
     fn push<T>(&self, batch: &mut Vec<T>, value: T) {
-        if batch.is_empty() {
-            batch.reserve_exact(self.expected.min(MAX_RESERVED));
+        if batch.capacity() == 0 {
+            *batch = Vec::with_capacity(self.expected.min(MAX_RESERVED));
         }
         batch.push(value);
     }
@@ -47,7 +47,8 @@ impl<T: Send + 'static> Step<Cut<T>> for Gather {
     const HAS_CLOSURE: bool = false;
     const HOLDS: bool = true;
 
-    #[inline]
+    // So that the mark is never built.
+    #[inline(always)]
     fn next(&mut self, batch: &mut Vec<T>, cut: Cut<T>) -> Flow<Vec<T>> {
         some(match cut {
             Cut::Within(value) => {

@@ -4,7 +4,6 @@ use std::mem;
 use std::task::{Poll, ready};
 use std::time::Duration;
 
-use crate::hooks::Undelivered;
 use crate::operator::step::{Flow, Step};
 use crate::operator::time::Timer;
 use crate::stage::{Count, Env, Erased, Publisher, Source, polled};
@@ -37,7 +36,7 @@ impl<T: Send + 'static> Step<T> for BySize {
 
 impl BySize {
     #[inline]
-    fn cut<T>(&self, count: &mut usize, value: T) -> Cut<T> {
+    pub(super) fn cut<T>(&self, count: &mut usize, value: T) -> Cut<T> {
         *count += 1;
         if *count < self.0 {
             return Cut::Within(value);
@@ -148,35 +147,4 @@ pub(crate) fn by_size_or_time<P: Publisher>(
                 Poll::Ready(next.map(Ok))
             })
         })
-}
-
-/// Cuts at a size, and whenever upstream has no value ready.
-pub(crate) fn by_size_or_pause<P: Publisher>(
-    upstream: P,
-    size: BySize,
-    env: Env<'_>,
-) -> Erased<Cut<P::Item>> {
-    let (mut count, mut error) = (0, Undelivered::default());
-    let stage = upstream
-        .subscribe(env)
-        .erase()
-        .in_turn()
-        .counted(Count::Many);
-    let stage = stage.with_passive(|mut upstream| {
-        polled(move |cx| {
-            error.take().map_or(Ok(()), Err)?;
-            match upstream.poll(cx) {
-                Poll::Ready(Some(Ok(value))) => {
-                    return Poll::Ready(Some(Ok(size.cut(&mut count, value))));
-                }
-                // Which values an error finds in the batch is a matter of timing, so none is lost.
-                Poll::Ready(Some(Err(failure))) => error.add(failure),
-                Poll::Ready(None) => return Poll::Ready(None),
-                Poll::Pending if count == 0 => return Poll::Pending,
-                Poll::Pending => count = 0,
-            }
-            Poll::Ready(Some(Ok(Cut::Here)))
-        })
-    });
-    stage.erase()
 }

@@ -9,6 +9,7 @@ pub(crate) mod cut;
 mod lane;
 pub(crate) mod overlap;
 mod patience;
+pub(crate) mod pause;
 mod router;
 pub(crate) mod spans;
 mod table;
