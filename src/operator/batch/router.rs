@@ -20,6 +20,8 @@ use std::future::poll_fn;
 use std::mem;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Wake, Waker, ready};
 
 use futures::{Stream, StreamExt, stream};
@@ -46,6 +48,9 @@ impl<K, T> Shared<K, T> {
     fn with<R>(&self, change: impl FnOnce(&mut Table<K, T>) -> R) -> R {
         let mut table = self.0.lock();
         let result = change(&mut table);
+        if !table.has_chores() {
+            return result;
+        }
         let (wakers, values) = (mem::take(&mut table.to_wake), mem::take(&mut table.to_drop));
         let released = table.release();
         drop((table, values, released));
@@ -69,16 +74,28 @@ impl<K, T> Drop for Turn<K, T> {
     }
 }
 
-pub(super) struct Router<K, T>(Arc<Shared<K, T>>);
+pub(super) struct Router<K, T> {
+    shared: Arc<Shared<K, T>>,
+    /// Whether its last change left room, which saves taking the lock again to ask.
+    left_room: AtomicBool,
+}
 
 impl<K, T> Router<K, T> {
+    fn change<R>(&self, change: impl FnOnce(&mut Table<K, T>) -> R) -> R {
+        self.shared.with(|table| {
+            let result = change(table);
+            self.left_room.store(table.has_plenty_of_room(), Relaxed);
+            result
+        })
+    }
+
     pub(super) fn open(&self, key: K) -> LaneId {
-        self.0.with(|table| table.open(key)).ok()
+        self.change(|table| table.open(key)).ok()
     }
 
     /// Opens a lane that no reader sees without its `first` value.
     pub(super) fn open_with(&self, key: K, first: T) -> LaneId {
-        let opened = self.0.with(|table| match table.open(key) {
+        let opened = self.change(|table| match table.open(key) {
             Ok(id) => Ok((id, table.push(id, first))),
             Err(key) => Err((key, first)),
         });
@@ -88,43 +105,47 @@ impl<K, T> Router<K, T> {
     /// It gives `value` back if the lane has no reader.
     pub(super) fn push(&self, lane: LaneId, value: T) -> Result<(), T> {
         match lane {
-            Some(id) => self.0.with(|table| table.push(id, value)),
+            Some(id) => self.change(|table| table.push(id, value)),
             None => Err(value),
         }
     }
 
     pub(super) fn expect_copies(&self, copies: usize) {
-        self.0.0.lock().expect_copies(copies);
+        self.shared.0.lock().expect_copies(copies);
     }
 
     pub(super) fn close(&self, lane: LaneId) {
         lane.into_iter()
-            .for_each(|id| self.0.with(|table| table.close(id)));
+            .for_each(|id| self.change(|table| table.close(id)));
     }
 
     pub(super) fn is_abandoned(&self, lane: LaneId) -> bool {
-        lane.is_none_or(|id| self.0.0.lock().is_abandoned(id))
+        lane.is_none_or(|id| self.shared.0.lock().is_abandoned(id))
     }
 
     pub(super) fn is_mostly_abandoned(&self) -> bool {
-        self.0.0.lock().is_mostly_abandoned()
+        self.shared.0.lock().is_mostly_abandoned()
     }
 
     /// Waits until another value may be read. It says whether anyone wants one.
     async fn room(&self, patience: &mut Patience) -> Result<bool, Error> {
         patience.rest();
+        if self.left_room.load(Relaxed) {
+            self.left_room.store(false, Relaxed);
+            return Ok(true);
+        }
         poll_fn(|cx| {
             loop {
-                match self.0.with(|table| table.poll_room(cx)) {
+                match self.shared.with(|table| table.poll_room(cx)) {
                     Room::Free => return Poll::Ready(Ok(true)),
                     Room::Unwanted => return Poll::Ready(Ok(false)),
                     Room::Stuck(wait) if patience.has_run_out(wait, cx) => {
-                        self.0.with(Table::allow_more);
+                        self.shared.with(Table::allow_more);
                     }
                     Room::Stuck(_) => return Poll::Pending,
                     Room::Jammed(wait) => {
                         ready!(patience.poll(wait, cx))?;
-                        return Poll::Ready(Err(jammed(self.0.0.lock().largest_backlog())));
+                        return Poll::Ready(Err(jammed(self.shared.0.lock().largest_backlog())));
                     }
                     Room::Full => {
                         patience.rest();
@@ -151,7 +172,7 @@ impl<K, T> Drop for Router<K, T> {
             ErrorKind::Disposed,
             "the pipeline's home runtime has shut down",
         );
-        self.0.with(|table| table.end(Ending::Vanished(error)));
+        self.shared.with(|table| table.end(Ending::Vanished(error)));
     }
 }
 
@@ -176,7 +197,11 @@ where
         .with_guard(env, |mut upstream: Closed<E>| {
             let table = Table::new(env.reading.inners, reopen.is_some());
             let shared = Arc::new(Shared(Mutex::new(table)));
-            let (router, mut patience) = (Router(Arc::clone(&shared)), Patience::new(env.home()));
+            let router = Router {
+                shared: Arc::clone(&shared),
+                left_room: AtomicBool::new(false),
+            };
+            let mut patience = Patience::new(env.home());
             let errand = Errand::start(&env.home(), async move {
                 let router = &router;
                 let outcome = caught(async move {
@@ -192,7 +217,7 @@ where
                     Ok(()) => Ending::Complete,
                     Err(error) => Ending::Failed(SharedError::new(error)),
                 };
-                router.0.with(|table| table.end(ending));
+                router.shared.with(|table| table.end(ending));
             });
             shared.with(|table| table.keep(errand));
             let mut outer = Outer {

@@ -106,6 +106,11 @@ impl<K, T> Table<K, T> {
         self.errand = Some(errand);
     }
 
+    /// Whether there is anything to wake, to drop or to [`release`](Self::release).
+    pub(super) fn has_chores(&self) -> bool {
+        !self.to_wake.is_empty() || !self.to_drop.is_empty() || self.is_unwanted()
+    }
+
     /// Gives up the router's task and its ending, if nobody has any more use for them.
     pub(super) fn release(&mut self) -> Option<(Option<Errand>, Option<Ending>)> {
         self.is_unwanted()
@@ -191,6 +196,11 @@ impl<K, T> Table<K, T> {
             self.router = Some(cx.waker().clone());
         }
         room
+    }
+
+    /// Whether [`poll_room`](Self::poll_room) would say `Free`, and change nothing.
+    pub(super) fn has_plenty_of_room(&self) -> bool {
+        self.backlog < USUAL_BACKLOG && self.allowance == USUAL_BACKLOG && !self.is_unwanted()
     }
 
     /// It has been `Stuck` for long enough. The outer reader must show that it is still waiting.
