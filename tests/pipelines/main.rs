@@ -17,6 +17,7 @@ mod progress;
 mod reactor_chains;
 mod reading;
 mod retry;
+mod shortcuts;
 mod stress;
 mod support;
 mod time;
