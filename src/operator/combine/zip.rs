@@ -38,7 +38,6 @@ pub(super) fn wait<T>(errors: impl IntoIterator<Item = Option<Error>>) -> Poll<N
 
 /// Whether there may be another row, given what [`Head::advance`] says of each side. A side that has
 /// run out ends it, whatever has become of the others since the last row.
-#[inline]
 fn all_go_on(sides: impl IntoIterator<Item = Result<bool, Error>>) -> Result<bool, Error> {
     let (mut go_on, mut error) = (true, Undelivered::default());
     for side in sides {
@@ -68,7 +67,8 @@ pub(crate) fn zip_with<P: Publisher, S: Source>(
         polled(move |cx| {
             ready!(left.input.read_ahead(cx));
             ready!(right.input.read_ahead(cx));
-            if !all_go_on([left.advance(cx), right.advance(cx)])? {
+            let sides = [left.advance(cx), right.advance(cx)];
+            if !matches!(sides, [Ok(true), Ok(true)]) && !all_go_on(sides)? {
                 return Poll::Ready(None);
             }
             if left.value.is_none() || right.value.is_none() {
