@@ -1,12 +1,12 @@
 use std::time::Duration;
 
 use super::Flux;
-use crate::Overflow;
 use crate::error::nonzero;
 use crate::operator::backpressure::{Policy, on_backpressure};
 use crate::operator::threads::limit_rate;
 use crate::stage::hop::Prefetch;
 use crate::stage::{Composed, Publisher};
+use crate::types::Overflow;
 
 /// The Flux that is read ahead into a queue, and gives what it loses to `F`.
 type Queued<T, P, F = fn(T)> = Flux<T, Composed<P, Policy<F>, T>>;
@@ -60,7 +60,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.on_backpressure_buffer_with(capacity, Overflow::Error, drop)
     }
 
-    /// Queues every value that a slow reader has not taken, without limit. It is a guard.
+    /// Queues every value that a slow reader has not taken, without limit.
+    ///
+    /// It is a guard.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -85,7 +87,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # use std::time::Duration;
     /// # fn ms(n: u64) -> Duration { Duration::from_millis(n) }
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
-    /// # use tokio_flux::{Flux, Overflow};
+    /// # use tokio_flux::types::Overflow;
+    /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread", start_paused = true)]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let ticks = Flux::interval(ms(10)).take(5).on_backpressure_buffer_with(2, Overflow::DropOldest, drop);
@@ -116,6 +119,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// It is a guard, so `on_drop` must not block.
     ///
+    /// ```text
+    /// upstream  ─1─2───────3─|
+    /// reader    ─1════════════3|
+    /// on_drop      (ttl)2
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn ms(n: u64) -> Duration { Duration::from_millis(n) }
@@ -144,7 +153,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.try_compose(nonzero("ttl", ttl).map(policy), on_backpressure)
     }
 
-    /// Drops the values that come while the reader is busy. It is a guard.
+    /// Drops the values that come while the reader is busy.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1─2─3─4─5|
@@ -188,7 +199,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.on_backpressure_buffer_with(0, Overflow::DropLatest, on_drop)
     }
 
-    /// Keeps only the latest of the values that come while the reader is busy. It is a guard.
+    /// Keeps only the latest of the values that come while the reader is busy.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1─2─3─4─5|
@@ -210,7 +223,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self.on_backpressure_buffer_with(1, Overflow::DropOldest, drop)
     }
 
-    /// Fails with `Overflow` if a value comes while the reader is busy. It is a guard.
+    /// Fails with `Overflow` if a value comes while the reader is busy.
+    ///
+    /// It is a guard.
     ///
     /// ```text
     /// upstream  ─1──2✂

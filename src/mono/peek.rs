@@ -2,6 +2,7 @@ use std::fmt::Debug;
 use std::panic::Location;
 
 use super::Mono;
+use crate::Error;
 use crate::operator::call::Once;
 use crate::operator::peek::tap::{self, Endings};
 use crate::operator::peek::{self, DoOnNext};
@@ -10,7 +11,7 @@ use crate::operator::step::Stepped;
 use crate::operator::transform::deferred;
 use crate::scheduler::Site;
 use crate::stage::{Composed, Count, Labels, Late, Publisher};
-use crate::{Error, Event, Signal, SignalType};
+use crate::types::{Event, Signal, SignalType};
 
 /// The Mono that `F` watches.
 type Watched<T, P, F> = Mono<T, Composed<P, (Count, F), T>>;
@@ -30,7 +31,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(seen.recv()?, 7);
     /// # Ok(()) }
     /// ```
-    #[doc(alias("doOnNext", "inspect_ok"))]
+    #[doc(alias("doOnNext", "inspect_ok", "inspect"))]
     pub fn do_on_next<F>(self, callback: F) -> Mono<T, Stepped<P, DoOnNext<Once<F>>>>
     where
         F: FnOnce(&T) + Send + 'static,
@@ -44,7 +45,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// that is still running upstream.
     ///
     /// ```
-    /// # use tokio_flux::{Mono, SignalType};
+    /// # use tokio_flux::types::SignalType;
+    /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
     /// # async fn main() -> Result<(), tokio_flux::BoxError> {
     /// let (sender, seen) = std::sync::mpsc::channel();
@@ -79,7 +81,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.do_on_next(callback)
     }
 
-    /// Shows the error to `callback`. It is a guard, so `callback` must not block.
+    /// Shows the error to `callback`.
+    ///
+    /// It is a guard, so `callback` must not block.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -117,7 +121,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.compose((Count::One, predicate, callback), tap::do_on_error)
     }
 
-    /// Calls `callback` if the reader leaves before the ending. It is a guard, so it must not block.
+    /// Calls `callback` if the reader leaves before the ending.
+    ///
+    /// It is a guard, so it must not block.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -139,7 +145,9 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         self.compose((Count::One, Endings::Cancel, callback), tap::do_on)
     }
 
-    /// Calls `callback` at the value or at an error. It is a guard, so it must not block.
+    /// Calls `callback` at the value or at an error.
+    ///
+    /// It is a guard, so it must not block.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -283,7 +291,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// Logs what [`tap`](Self::tap) would see, under the [`name`](Self::name) or else this source line.
     ///
     /// Events go to `tracing`, with the target `tokio_flux::log`: requests at the trace level, an
-    /// error at the error level and the rest at info. With no subscriber they go to standard error.
+    /// error at the error level and the rest at info. With no subscriber, all but requests go to
+    /// standard error.
     ///
     /// ```
     /// # use tokio_flux::Mono;
@@ -333,8 +342,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// ```
     #[track_caller]
     pub fn checkpoint(self) -> Mono<T, Composed<P, (Labels, Site), T>> {
-        let labels = self.pipeline.labels();
-        self.compose((labels, Location::caller()), peek::checkpoint)
+        self.flux().checkpoint().into_mono()
     }
 
     /// As [`checkpoint`](Self::checkpoint), with `description` for the name.
@@ -349,8 +357,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// ```
     #[track_caller]
     pub fn checkpoint_as(self, description: &str) -> Mono<T, Composed<P, (Labels, Site), T>> {
-        let labels = Labels::default().named(description);
-        self.compose((labels, Location::caller()), peek::checkpoint)
+        self.flux().checkpoint_as(description).into_mono()
     }
 
     /// Records the values that pass, and how long each subscription took to end and how, in the

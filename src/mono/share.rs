@@ -3,12 +3,13 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Mono;
+use crate::Error;
 use crate::operator::share::{
     self, Cached, Connector, Connects, Hot, Reconnect, Retention, SingleUse,
 };
 use crate::scheduler::timer::later;
 use crate::stage::{Composed, Publisher, Repeatable, Source};
-use crate::{Error, Flow};
+use crate::types::Flow;
 
 /// A Mono whose subscribers all get the outcome of one run. It is `Clone + Send + Sync`.
 pub type HotMono<T> = Mono<T, Hot<T>>;
@@ -25,6 +26,13 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
     ///
     /// A failure goes to those that were waiting, and the next subscriber tries again. The run goes on
     /// without subscribers, until the last clone is dropped.
+    ///
+    /// ```text
+    /// upstream  └────7
+    /// first     └─✂
+    /// second      └──7
+    /// third             └7
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;
@@ -49,6 +57,13 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
 
     /// As [`cache`](Self::cache), and cancels the run if every subscriber leaves before the outcome.
     ///
+    /// ```text
+    /// upstream  └─✂  └────7
+    /// first     └─✂
+    /// second         └────7
+    /// third                  └7
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
@@ -65,6 +80,13 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
     }
 
     /// As [`cache`](Self::cache), and runs again when the value is `max_age` old.
+    ///
+    /// ```text
+    /// upstream  └─7(max_age) └─8
+    /// first     └─7
+    /// second         └7
+    /// third                  └─8
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;

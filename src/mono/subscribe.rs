@@ -7,7 +7,8 @@ use super::{Mono, outcome};
 use crate::operator::call::{Call, Once};
 use crate::operator::subscribe::{Spawned, block, spawn, subscribe};
 use crate::stage::Publisher;
-use crate::{Disposable, Error, Subscriber};
+use crate::types::Subscriber;
+use crate::{Disposable, Error};
 
 /// # Reading
 impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
@@ -33,7 +34,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// Starts the Mono, and sends its signals to the callbacks of `subscriber`.
     ///
     /// ```
-    /// # use tokio_flux::{Mono, Subscriber};
+    /// # use tokio_flux::types::Subscriber;
+    /// # use tokio_flux::Mono;
     /// let (sender, seen) = std::sync::mpsc::channel();
     /// let subscriber = Subscriber::new().on_error(move |error| sender.send(error).unwrap());
     /// Mono::<u8>::error("lost").subscribe_with(subscriber);
@@ -58,7 +60,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(Mono::blocking(|| "7".parse::<u8>()).block()?, 7);
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
-    #[doc(alias = "block_on")]
+    #[doc(alias("block_on", "blockOptional"))]
     pub fn block(self) -> Result<T, Error> {
         outcome(block(self.pipeline))
     }
@@ -106,6 +108,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// assert_eq!(reply.await, Err(ErrorKind::Failed));
     /// # Ok(()) }
     /// ```
+    #[doc(alias = "err_into")]
     pub fn into_future_with<E, F: FnOnce(Error) -> E>(self, f: F) -> MapErr<Self, F> {
         self.map_err(f)
     }
