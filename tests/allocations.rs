@@ -12,7 +12,8 @@ use futures::TryStreamExt;
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
 use tokio::runtime::Builder;
 use tokio::task::yield_now;
-use tokio_flux::{Error, Flux, Mono, Publisher, Subscriber, schedulers};
+use tokio_flux::types::Subscriber;
+use tokio_flux::{Error, Flux, Mono, Publisher, schedulers};
 
 #[global_allocator]
 static ALLOCATOR: &StatsAlloc<System> = &INSTRUMENTED_SYSTEM;

@@ -4,6 +4,7 @@ use futures::{FutureExt, Stream, StreamExt, TryStreamExt, stream};
 use tokio::runtime::Handle;
 use tokio::sync::broadcast;
 use tokio_flux::sinks::{self, Sink};
+use tokio_flux::types::Overflow;
 use tokio_flux::{Error, Flux};
 use tokio_stream::wrappers::BroadcastStream;
 
@@ -15,7 +16,7 @@ use crate::row::{Size, Table};
 pub(super) fn add<T: Item>(table: &mut Table<'_, T>) {
     table
         .flux("create", |n| {
-            Flux::create_with(n as usize, tokio_flux::Overflow::Error, move |sink| {
+            Flux::create_with(n as usize, Overflow::Error, move |sink| {
                 items::<T>(n).for_each(|value| sink.next(value));
                 sink.complete();
             })
