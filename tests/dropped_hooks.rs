@@ -2,7 +2,7 @@
 //! a binary of their own and take turns.
 
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures::{FutureExt, StreamExt};
@@ -193,6 +193,43 @@ fn the_second_of_two_errors_is_reported() {
         assert_eq!(error.to_string(), "first");
         assert_eq!(watch.error().to_string(), "second");
     }
+    watch.finish();
+}
+
+#[test]
+fn a_panic_that_a_race_passes_over_is_reported() {
+    let watch = Watch::new();
+    let broken = Mono::from_supplier(|| -> i32 { panic!("lost") }).boxed();
+    let runners = [
+        Mono::error("down").boxed(),
+        broken.clone(),
+        Mono::just(7).boxed(),
+    ];
+    assert_eq!(Mono::first_with_value(runners).block().unwrap(), 7);
+    assert_eq!(watch.error().kind(), ErrorKind::Panicked);
+
+    let attempts = Arc::new(Mutex::new(vec![broken, Mono::never().boxed()]));
+    let attempt = Mono::defer(move || attempts.lock().unwrap().pop().unwrap());
+    let _waiting = attempt.hedge(Duration::from_millis(1)).subscribe(drop);
+    assert_eq!(watch.error().kind(), ErrorKind::Panicked);
+    watch.finish();
+}
+
+#[test]
+fn a_first_error_that_switch_on_first_never_shows_is_reported() {
+    let watch = Watch::new();
+    let (open, gate) = mpsc::channel::<()>();
+    watch.pool.schedule(move || _ = gate.recv()).unwrap();
+    let (looked, has_looked) = mpsc::channel();
+    let failing = Flux::<i32>::error("first").do_on_error(move |_| looked.send(()).unwrap());
+    let switched = failing
+        .publish_on(&watch.pool)
+        .switch_on_first(|_, all| all);
+    let subscription = switched.subscribe(drop);
+    has_looked.recv_timeout(HANG).unwrap();
+    subscription.dispose();
+    drop(open);
+    assert_eq!(watch.error().to_string(), "first");
     watch.finish();
 }
 
