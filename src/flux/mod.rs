@@ -163,7 +163,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     where
         P: Repeatable,
     {
-        self.lift(Boxed::new)
+        Flux::from_pipeline(self.pipeline.erase(Boxed::new))
     }
 
     /// Erases the type of a chain whose sources or closures are not `Clone`.
@@ -175,7 +175,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
     pub fn boxed_once(self) -> FluxOnce<T> {
-        self.lift(BoxedOnce::new)
+        Flux::from_pipeline(self.pipeline.erase(BoxedOnce::new))
     }
 
     #[inline]

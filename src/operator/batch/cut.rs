@@ -4,12 +4,9 @@ use std::mem;
 use std::task::{Poll, ready};
 use std::time::Duration;
 
-use futures::stream;
-
-use crate::hooks::Undelivered;
 use crate::operator::step::{Flow, Step};
 use crate::operator::time::Timer;
-use crate::stage::{Count, Env, Erased, Publisher, Source};
+use crate::stage::{Count, Env, Erased, Publisher, Source, polled};
 
 /// A value, the end of a batch, or both.
 #[derive(Debug)]
@@ -39,7 +36,7 @@ impl<T: Send + 'static> Step<T> for BySize {
 
 impl BySize {
     #[inline]
-    fn cut<T>(&self, count: &mut usize, value: T) -> Cut<T> {
+    pub(super) fn cut<T>(&self, count: &mut usize, value: T) -> Cut<T> {
         *count += 1;
         if *count < self.0 {
             return Cut::Within(value);
@@ -111,7 +108,7 @@ pub(crate) fn by_boundary<P: Publisher, S: Source>(
     env.close(upstream)
         .counted(Count::Many)
         .with_guard(env, |mut upstream| {
-            stream::poll_fn(move |cx| match boundary.poll(cx) {
+            polled(move |cx| match boundary.poll(cx) {
                 Poll::Pending => upstream.poll(cx).map_ok(Cut::Within),
                 ready => ready.map_ok(|_| Cut::Here),
             })
@@ -135,7 +132,7 @@ pub(crate) fn by_size_or_time<P: Publisher>(
     env.close(upstream)
         .counted(Count::Many)
         .with_guard(env, |mut upstream| {
-            stream::poll_fn(move |cx| {
+            polled(move |cx| {
                 if count > 0 || since == Since::LastCut {
                     if !mem::replace(&mut armed, true) {
                         timer.set(limit)?;
@@ -150,35 +147,4 @@ pub(crate) fn by_size_or_time<P: Publisher>(
                 Poll::Ready(next.map(Ok))
             })
         })
-}
-
-/// Cuts at a size, and whenever upstream has no value ready.
-pub(crate) fn by_size_or_pause<P: Publisher>(
-    upstream: P,
-    size: BySize,
-    env: Env<'_>,
-) -> Erased<Cut<P::Item>> {
-    let (mut count, mut error) = (0, Undelivered::default());
-    let stage = upstream
-        .subscribe(env)
-        .erase()
-        .in_turn()
-        .counted(Count::Many);
-    let stage = stage.with_passive(|mut upstream| {
-        stream::poll_fn(move |cx| {
-            error.take().map_or(Ok(()), Err)?;
-            match upstream.poll(cx) {
-                Poll::Ready(Some(Ok(value))) => {
-                    return Poll::Ready(Some(Ok(size.cut(&mut count, value))));
-                }
-                // Which values an error finds in the batch is a matter of timing, so none is lost.
-                Poll::Ready(Some(Err(failure))) => error.add(failure),
-                Poll::Ready(None) => return Poll::Ready(None),
-                Poll::Pending if count == 0 => return Poll::Pending,
-                Poll::Pending => count = 0,
-            }
-            Poll::Ready(Some(Ok(Cut::Here)))
-        })
-    });
-    stage.erase()
 }

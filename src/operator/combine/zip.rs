@@ -1,12 +1,10 @@
 use std::task::{Context, Poll, ready};
 
-use futures::stream;
-
 use super::woken::Woken;
 use crate::Error;
 use crate::hooks::Undelivered;
 use crate::operator::prefetch::Input;
-use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage};
+use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage, polled};
 
 /// An input and its next value, which is waiting for those of the others.
 pub(super) struct Head<T> {
@@ -20,6 +18,7 @@ impl<T: Send + 'static> Head<T> {
     }
 
     /// Looks for a value. Returns whether it has one, or still may.
+    #[inline]
     pub(super) fn advance(&mut self, cx: &mut Context<'_>) -> Result<bool, Error> {
         if self.value.is_none()
             && let Poll::Ready(next) = self.input.poll(cx)
@@ -65,10 +64,11 @@ pub(crate) fn zip_with<P: Publisher, S: Source>(
     stage.with_guard(env, |upstream| {
         let mut left = Head::new(Input::new(upstream, count, ahead.clone()));
         let mut right = Head::new(Input::new(other.start(env), S::COUNT, ahead));
-        stream::poll_fn(move |cx| {
+        polled(move |cx| {
             ready!(left.input.read_ahead(cx));
             ready!(right.input.read_ahead(cx));
-            if !all_go_on([left.advance(cx), right.advance(cx)])? {
+            let sides = [left.advance(cx), right.advance(cx)];
+            if !matches!(sides, [Ok(true), Ok(true)]) && !all_go_on(sides)? {
                 return Poll::Ready(None);
             }
             if left.value.is_none() || right.value.is_none() {
@@ -86,7 +86,7 @@ pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erase
         .collect();
     // How many sides have a value, and the first that is known to fail after it.
     let (woken, mut filled, mut failed) = (Woken::new(heads.len()), 0, None);
-    let rows = stream::poll_fn(move |cx| {
+    let rows = polled(move |cx| {
         let mut has_yielded = false;
         let sides = woken.take(cx).map(|(position, mut cx)| {
             let head = &mut heads[position];

@@ -10,5 +10,5 @@ pub use block::Iter;
 pub(crate) use block::block;
 pub(crate) use forward::{Verbatim, forward};
 pub(crate) use spawn::{Spawned, spawn};
-pub(crate) use subscriber::subscribe;
 pub use subscriber::{Subscriber, Subscription};
+pub(crate) use subscriber::{for_each, subscribe};

@@ -29,8 +29,14 @@ use crate::{Context, Disposable, Error, hooks};
 /// ```
 #[must_use]
 pub struct Subscriber<T> {
-    on_subscribe: Option<Box<dyn FnOnce(Subscription) + Send>>,
     on_next: Box<dyn FnMut(T) + Send>,
+    rest: Rest,
+}
+
+/// The parts of a subscriber that see no values.
+#[derive(Default)]
+struct Rest {
+    on_subscribe: Option<Box<dyn FnOnce(Subscription) + Send>>,
     endings: Endings,
     context: Option<Context>,
 }
@@ -53,10 +59,8 @@ impl<T> Subscriber<T> {
     /// ```
     pub fn new() -> Self {
         Self {
-            on_subscribe: None,
             on_next: Box::new(|_| {}),
-            endings: Endings::default(),
-            context: None,
+            rest: Rest::default(),
         }
     }
 
@@ -74,7 +78,7 @@ impl<T> Subscriber<T> {
     /// ```
     #[doc(alias = "onSubscribe")]
     pub fn on_subscribe(mut self, callback: impl FnOnce(Subscription) + Send + 'static) -> Self {
-        self.on_subscribe = Some(Box::new(callback));
+        self.rest.on_subscribe = Some(Box::new(callback));
         self
     }
 
@@ -104,7 +108,7 @@ impl<T> Subscriber<T> {
     /// ```
     #[doc(alias = "onError")]
     pub fn on_error(mut self, callback: impl FnOnce(Error) + Send + 'static) -> Self {
-        self.endings.on_error = Some(Box::new(callback));
+        self.rest.endings.on_error = Some(Box::new(callback));
         self
     }
 
@@ -119,7 +123,7 @@ impl<T> Subscriber<T> {
     /// ```
     #[doc(alias = "onComplete")]
     pub fn on_complete(mut self, callback: impl FnOnce() + Send + 'static) -> Self {
-        self.endings.on_complete = Some(Box::new(callback));
+        self.rest.endings.on_complete = Some(Box::new(callback));
         self
     }
 
@@ -134,7 +138,7 @@ impl<T> Subscriber<T> {
     /// # Ok::<_, tokio_flux::BoxError>(())
     /// ```
     pub fn context(mut self, context: Context) -> Self {
-        self.context = Some(context);
+        self.rest.context = Some(context);
         self
     }
 }
@@ -194,23 +198,40 @@ pub(crate) fn subscribe<P: Publisher>(
     pipeline: Pipeline<P::Item, P>,
     subscriber: Subscriber<P::Item>,
 ) -> Disposable {
+    start(pipeline, subscriber.on_next, subscriber.rest)
+}
+
+/// As [`subscribe`], with only a callback for values, which is compiled into the pipeline's loop.
+#[track_caller]
+pub(crate) fn for_each<P: Publisher>(
+    pipeline: Pipeline<P::Item, P>,
+    on_next: impl FnMut(P::Item) + Send + 'static,
+) -> Disposable {
+    start(pipeline, on_next, Rest::default())
+}
+
+#[track_caller]
+fn start<P: Publisher>(
+    pipeline: Pipeline<P::Item, P>,
+    on_next: impl FnMut(P::Item) + Send + 'static,
+    rest: Rest,
+) -> Disposable {
     let site = Location::caller();
-    let context = subscriber.context.unwrap_or_else(Context::current);
+    let context = rest.context.unwrap_or_else(Context::current);
     context.sync_scope(|| {
         let home = match Home::find() {
             Ok(home) => home,
             Err(error) => {
-                subscriber.endings.end(Err(error));
+                rest.endings.end(Err(error));
                 return Disposable::finished();
             }
         };
         let demand = Arc::<Demand>::default();
         let pipeline = pipeline.lift(|upstream| {
-            let (on_next, demand) = (subscriber.on_next, Arc::clone(&demand));
             Ok(Deliver {
                 upstream,
                 on_next,
-                demand,
+                demand: Arc::clone(&demand),
             })
         });
         let venue = Venue::Home(home.runtime.clone());
@@ -224,12 +245,12 @@ pub(crate) fn subscribe<P: Publisher>(
                 .map_or(Poll::Pending, |running| running.poll(cx))
         });
         let reader = Reader {
-            endings: Mutex::new(subscriber.endings),
+            endings: Mutex::new(rest.endings),
             demand: Arc::clone(&demand),
         };
         let task = Task::new(reader, poll, venue, site);
         let disposable = Disposable::owning(&task);
-        match subscriber.on_subscribe {
+        match rest.on_subscribe {
             Some(on_subscribe) => {
                 let subscription = Subscription {
                     demand,
