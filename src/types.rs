@@ -4,7 +4,7 @@
 //! |---|---|
 //! | [`Emitter`], [`FluxSink`], [`MonoSink`] | the sources `blocking` and `create` |
 //! | [`Flow`] | `handle` |
-//! | [`Signal`], [`SignalType`], [`Event`] | `materialize`, `do_finally` and `tap` |
+//! | [`Signal`], [`SignalType`], [`TapEvent`] | `materialize`, `do_finally` and `tap` |
 //! | [`Timed`], [`Tracked`] | `timed` and `do_on_discard` |
 //! | [`RetrySignal`] | the closures of a [`Retry`](crate::Retry) |
 //! | [`Overflow`], [`Lag`] | a reader that falls behind: `on_backpressure_buffer_with` and `on_lag` |
@@ -15,7 +15,7 @@
 pub use crate::flux::ConnectableFlux;
 pub use crate::operator::backpressure::Overflow;
 pub use crate::operator::create::{FluxSink, MonoSink};
-pub use crate::operator::peek::{Event, SignalType, Tracked};
+pub use crate::operator::peek::{SignalType, TapEvent, Tracked};
 pub use crate::operator::recover::RetrySignal;
 pub use crate::operator::share::Lag;
 pub use crate::operator::step::Flow;

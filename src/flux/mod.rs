@@ -285,6 +285,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Source for Flux<T, P> {
     }
 }
 
+#[doc(hidden)]
 impl<T: Send + 'static> From<BoxedOnce<T>> for FluxOnce<T> {
     fn from(recipe: BoxedOnce<T>) -> Self {
         Self::new(recipe)

@@ -11,7 +11,7 @@ use crate::operator::step::Stepped;
 use crate::operator::transform::deferred;
 use crate::scheduler::Site;
 use crate::stage::{Composed, Count, Labels, Late, Publisher};
-use crate::types::{Event, Signal, SignalType};
+use crate::types::{Signal, SignalType, TapEvent};
 
 /// The Flux that `F` watches.
 type Watched<T, P, F> = Flux<T, Composed<P, (Count, F), T>>;
@@ -283,7 +283,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// ```
     pub fn tap<F>(self, listener: F) -> Watched<T, P, F>
     where
-        F: FnMut(Event<'_, T>) + Send + 'static,
+        F: FnMut(TapEvent<'_, T>) + Send + 'static,
     {
         self.compose((Count::Many, listener), tap::tap)
     }

@@ -342,7 +342,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// A key whose group has been dropped gets a new one, which begins with the values that were left
     /// unread. So this Flux completes when its groups have been read. A group that is dropped with
-    /// nothing read loses its first value.
+    /// nothing read loses its first value. In `flat_map` the new group is a new inner, and may overtake
+    /// what the old one has yet to emit.
     ///
     /// ```text
     /// upstream  ─1─2─3─4|

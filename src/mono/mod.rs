@@ -237,6 +237,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Source for Mono<T, P> {
     fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {
         self.pipeline.open(env)
     }
+
+    #[inline(always)]
+    fn try_instant(self, cx: &mut Context<'_>) -> Result<Poll<Next<T>>, Self> {
+        self.pipeline.try_instant(cx).map_err(Self::from_pipeline)
+    }
 }
 
 /// The clone of a Mono that has been polled fails with `Invalid`.

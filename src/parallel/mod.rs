@@ -59,9 +59,9 @@ impl<S, T> Rails<S, T> {
 
 /// # Rails
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
-    /// Deals the values out to one rail for each core. Follow it with [`ParallelFlux::run_on`].
+    /// Deals the values out to one rail for each core.
     ///
-    /// To keep the source order, use [`map_on`](Self::map_on).
+    /// Follow it with [`ParallelFlux::run_on`]. To keep the source order, use [`map_on`](Self::map_on).
     ///
     /// ```
     /// # use tokio_flux::{Flux, schedulers};
@@ -144,7 +144,9 @@ impl<T: Send + 'static, P: Publisher> ParallelFlux<T, P> {
         self.rails.count
     }
 
-    /// Adds any operators of a Flux to each rail. `f` is given its index, at each subscription.
+    /// Adds any operators of a Flux to each rail.
+    ///
+    /// `f` is given its index, at each subscription.
     ///
     /// ```
     /// # use tokio_flux::Flux;

@@ -24,12 +24,6 @@ impl<S> Contained<S> {
         Self(None)
     }
 
-    /// Drops the stream, and gives the panic if that causes one.
-    #[inline]
-    fn clear(self: Pin<&mut Self>) -> Option<Error> {
-        catch(|| self.replace(None)).err()
-    }
-
     /// Drops the stream and puts `stream`, if any, in its place.
     #[inline]
     pub(crate) fn replace(self: Pin<&mut Self>, stream: Option<S>) {
@@ -61,22 +55,30 @@ impl<S: Stream<Item = Result<T, Error>>, T> Stream for Contained<S> {
             Ok(Poll::Ready(None)) => None,
             Ok(Poll::Ready(Some(Err(error)))) | Err(error) => Some(error),
         };
-        let error = match (error, self.clear()) {
-            (Some(first), Some(second)) => {
-                hooks::error_dropped(second);
-                Some(first)
-            }
-            (first, second) => first.or(second),
-        };
-        Poll::Ready(error.map(Err))
+        Poll::Ready(end(error, &mut || self.as_mut().replace(None)).map(Err))
+    }
+}
+
+/// Drops a stream by calling `clear`, and gives the first of its `error` and any panic in that.
+///
+/// It is not generic, so that it is compiled once and stays out of every stream's loop.
+fn end(error: Option<Error>, clear: &mut dyn FnMut()) -> Option<Error> {
+    match (error, catch(clear).err()) {
+        (Some(first), Some(second)) => {
+            hooks::error_dropped(second);
+            Some(first)
+        }
+        (first, second) => first.or(second),
     }
 }
 
 #[pinned_drop]
 impl<S> PinnedDrop for Contained<S> {
     #[inline]
-    fn drop(self: Pin<&mut Self>) {
-        if let Some(panic) = self.clear() {
+    fn drop(mut self: Pin<&mut Self>) {
+        if self.0.is_some()
+            && let Some(panic) = end(None, &mut || self.as_mut().replace(None))
+        {
             hooks::error_dropped(panic);
         }
     }

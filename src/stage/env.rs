@@ -80,6 +80,12 @@ impl<'a> Env<'a> {
         self
     }
 
+    /// A token that is also cancelled when the acquisition that it is made in is abandoned.
+    pub(crate) fn new_token(self) -> CancellationToken {
+        self.abandoned
+            .map_or_else(CancellationToken::new, CancellationToken::child_token)
+    }
+
     /// For a source that a closure makes, which may be the same pipeline again.
     #[inline]
     pub(crate) fn nested(mut self) -> Self {

@@ -1,11 +1,12 @@
 //! Work that an operator has done at home, whether or not it is polled.
 
 use std::future::ready;
+use std::pin::pin;
 
 use futures::{StreamExt, stream};
 use sync_wrapper::SyncWrapper;
 
-use super::{Closed, Count, Home};
+use super::{Closed, Contained, Count, Home};
 use crate::Error;
 use crate::context::{Ambient, Scoped};
 
@@ -32,6 +33,6 @@ pub(crate) fn detach(home: &Home, work: impl Future<Output = ()> + Send + 'stati
 pub(crate) async fn caught(
     work: impl Future<Output = Result<(), Error>> + Send,
 ) -> Result<(), Error> {
-    let mut work = std::pin::pin!(super::Contained::new(stream::once(work)));
+    let mut work = pin!(Contained::new(stream::once(work)));
     work.next().await.unwrap_or(Ok(()))
 }

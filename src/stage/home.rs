@@ -19,12 +19,12 @@ pub(crate) struct Home {
     pub(crate) runtime: Handle,
     /// Keeps `runtime` alive if it is a scheduler's.
     _owner: Option<Scheduler>,
-    blocked: Option<Arc<Blocked>>,
+    blocked: Option<Arc<SelfBlock>>,
 }
 
 /// A scheduler's thread that is in `block()`, waiting for this pipeline.
 #[derive(Debug)]
-struct Blocked {
+struct SelfBlock {
     scheduler: usize,
     permit: OnceLock<OwnedSemaphorePermit>,
 }
@@ -59,7 +59,7 @@ impl Home {
         let mut home = Self::nearest()?;
         if let Current::Scheduler(scheduler) = Current::get() {
             let permit = OnceLock::new();
-            home.blocked = Some(Arc::new(Blocked { scheduler, permit }));
+            home.blocked = Some(Arc::new(SelfBlock { scheduler, permit }));
         }
         Ok(home)
     }

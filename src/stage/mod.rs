@@ -19,6 +19,8 @@ mod plan;
 mod polled;
 mod running;
 
+use std::task::{Context, Poll};
+
 use futures::Stream;
 
 pub use self::boxed::{Boxed, BoxedOnce};
@@ -93,6 +95,13 @@ pub trait Source: Send + Sized + 'static {
     /// Subscribes. The last stage is left open unless the source is invalid or has its own context.
     #[doc(hidden)]
     fn open(self, env: Env<'_>) -> Result<Stage<Self::Stream>, Closed<Self::Item>>;
+
+    /// Gives its only signal if it is instant, which a boxed recipe knows only as it runs.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn try_instant(self, _: &mut Context<'_>) -> Result<Poll<Next<Self::Item>>, Self> {
+        Err(self)
+    }
 
     /// Subscribes, and closes the last stage.
     #[doc(hidden)]

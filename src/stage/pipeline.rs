@@ -84,6 +84,20 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Pipeline<T, P> {
         }
     }
 
+    /// See [`Source::try_instant`](super::Source::try_instant).
+    #[inline(always)]
+    pub(crate) fn try_instant(self, cx: &mut Context<'_>) -> Result<Poll<Next<T>>, Self> {
+        match self.0 {
+            State::Recipe(Recipe {
+                publisher,
+                read_instant: Some(read),
+                notes: None,
+                ..
+            }) => Ok(read(publisher, cx)),
+            state => Err(Self(state)),
+        }
+    }
+
     /// Erases the recipe's type. An instant one can still be read without a subscription.
     #[inline]
     pub(crate) fn erase<Q: Erasure<Item = T>>(self, erase: impl FnOnce(P) -> Q) -> Pipeline<T, Q> {

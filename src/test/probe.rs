@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use crate::operator::peek::tap::observe;
 use crate::stage::Count;
-use crate::types::Event;
+use crate::types::TapEvent;
 use crate::{Flux, Mono, Source};
 
 /// A source that remembers whether it was subscribed to, read or cancelled.
@@ -72,11 +72,11 @@ impl<T: Send + 'static> PublisherProbe<T> {
 
     fn watch<U: Send + 'static>(&self, source: Flux<U>, count: Count) -> Flux<U> {
         let counts = Arc::clone(&self.counts);
-        let listener = move |event: Event<'_, U>| {
+        let listener = move |event: TapEvent<'_, U>| {
             let count = match event {
-                Event::Subscribe => &counts.subscribed,
-                Event::Request => &counts.requested,
-                Event::Cancel => &counts.cancelled,
+                TapEvent::Subscribe => &counts.subscribed,
+                TapEvent::Request => &counts.requested,
+                TapEvent::Cancel => &counts.cancelled,
                 _ => return,
             };
             count.fetch_add(1, SeqCst);

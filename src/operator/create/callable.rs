@@ -79,9 +79,7 @@ impl<C: TryCall<CancellationToken>> Publisher for Cancellable<C> {
     type Stream = Callable<C, CancellationToken>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let token = env
-            .abandoned
-            .map_or_else(CancellationToken::new, CancellationToken::child_token);
+        let token = env.new_token();
         let mut stage = Callable::new(self.0, token.clone()).offload(self.1, env);
         stage.head = Some(Arc::new(token));
         stage

@@ -11,7 +11,7 @@ use crate::operator::backpressure::Overflow;
 use crate::operator::call::{Once, Plain};
 use crate::operator::filter::Ignore;
 use crate::operator::peek::tap::Tapped;
-use crate::operator::peek::{Event, SignalType};
+use crate::operator::peek::{SignalType, TapEvent};
 use crate::operator::queue::{Offered, Writer};
 use crate::operator::step::Stepped;
 use crate::stage::{Closed, Count, Env, Erased, Place, Stage};
@@ -306,7 +306,7 @@ where
         }
         reader.poll_next_unpin(cx)
     });
-    let dispose = move |event: Event<'_, T>| {
+    let dispose = move |event: TapEvent<'_, T>| {
         if let Some(ending) = event.ending() {
             let callbacks = std::mem::replace(&mut *disposal.lock(), Err(ending));
             for callback in callbacks.into_iter().flatten() {

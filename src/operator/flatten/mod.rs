@@ -30,7 +30,7 @@ pub(super) use self::adapted::Adapted;
 use self::join::Join;
 use self::launch::Launch;
 pub(crate) use self::spread::Spread;
-use self::starter::Starter;
+use self::starter::{Launched, Starter};
 use super::call::{Call, Identity};
 use crate::error::{Error, nonzero};
 use crate::stage::{
@@ -179,12 +179,10 @@ where
     let starter = Starter::new(outer, mode, inner_env.within_flatten(env), target);
     let launch = |upstream| Launch::new(upstream, outer, make_inner, starter);
     let stage = stage.with_closure(launch).counted(count);
-    let mut join = Join::new(mode, || env.home());
+    let join = Join::new(mode, || env.home());
     // A panic that is to wait its turn has to be caught on the launching side.
     if placed || is_deep || matches!(mode, Mode::InTurn(_)) {
-        let mut launches = stage.finish(env);
-        let joined = stream::poll_fn(move |cx| join.poll(Pin::new(&mut launches), cx));
-        let mut joined = Closed::new(joined);
+        let mut joined = joined(stage.finish(env), join);
         if is_deep {
             joined = set_apart(joined, count, &env.home());
         }
@@ -195,6 +193,13 @@ where
         place,
         ..Stage::source(together, Content::Guard, count)
     }
+}
+
+// A function of its own, so that it is compiled once for each type of value.
+fn joined<T: Send + 'static>(mut launches: Closed<Launched<T>>, mut join: Join<T>) -> Closed<T> {
+    Closed::new(stream::poll_fn(move |cx| {
+        join.poll(Pin::new(&mut launches), cx)
+    }))
 }
 
 #[pin_project(project = Projection)]

@@ -115,10 +115,17 @@ impl<I: Source> Starter<I> {
     #[inline(always)]
     pub(super) fn start(
         &mut self,
-        inner: I,
+        mut inner: I,
         cx: &mut Context<'_>,
     ) -> Poll<Next<Launched<I::Item>>> {
         let env = self.env.get();
+        let may_be_instant = const { !I::IS_INSTANT && matches!(I::COUNT, Count::One) };
+        if may_be_instant && env.subscribe_on.is_none() && !self.is_behind() {
+            inner = match inner.try_instant(cx) {
+                Ok(next) => return next.map_ok(Launched::Value),
+                Err(inner) => inner,
+            };
+        }
         let stream = match inner.open(env) {
             Ok(stage) if stage.is_placed(env) => {
                 return self.hand_over(stage.finish(env), Fill::Full);

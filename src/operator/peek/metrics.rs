@@ -1,4 +1,4 @@
-use super::tap::{Event, observe};
+use super::tap::{TapEvent, observe};
 use crate::metrics::pipeline::{Outcome, PipelineMeter};
 use crate::scheduler::Site;
 use crate::stage::{Count, Env, Erased, Labels, Publisher};
@@ -13,12 +13,12 @@ pub(crate) fn metrics<P: Publisher>(
         &name,
         labels.tags.iter().map(|(key, value)| (&**key, &**value)),
     );
-    let listener = move |event: Event<'_, P::Item>| match event {
-        Event::Next(_) => meter.item(),
-        Event::Complete => meter.end(Outcome::Complete),
-        Event::Error(_) => meter.end(Outcome::Error),
-        Event::Cancel => meter.end(Outcome::Cancel),
-        Event::Subscribe | Event::Request => {}
+    let listener = move |event: TapEvent<'_, P::Item>| match event {
+        TapEvent::Next(_) => meter.item(),
+        TapEvent::Complete => meter.end(Outcome::Complete),
+        TapEvent::Error(_) => meter.end(Outcome::Error),
+        TapEvent::Cancel => meter.end(Outcome::Cancel),
+        TapEvent::Subscribe | TapEvent::Request => {}
     };
     observe(upstream, (count, listener), env)
 }

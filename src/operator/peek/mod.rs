@@ -15,4 +15,4 @@ pub(crate) use do_on_complete::DoOnComplete;
 pub(crate) use do_on_next::DoOnNext;
 pub(crate) use log::log;
 pub(crate) use metrics::metrics;
-pub use tap::{Event, SignalType};
+pub use tap::{SignalType, TapEvent};

@@ -26,7 +26,7 @@ pub enum SignalType {
 
 /// Something that happened to a subscription, as [`tap`](crate::Flux::tap) shows it.
 #[derive(Debug)]
-pub enum Event<'a, T> {
+pub enum TapEvent<'a, T> {
     /// It began. This comes first, once.
     Subscribe,
     /// The reader asked for a value.
@@ -41,7 +41,7 @@ pub enum Event<'a, T> {
     Cancel,
 }
 
-impl<T> Event<'_, T> {
+impl<T> TapEvent<'_, T> {
     pub(crate) fn ending(&self) -> Option<SignalType> {
         match self {
             Self::Complete => Some(SignalType::Complete),
@@ -56,7 +56,7 @@ impl<T> Event<'_, T> {
 pub(crate) fn tap<P, F>(upstream: P, (count, listener): (Count, F), env: Env<'_>) -> Erased<P::Item>
 where
     P: Publisher,
-    F: FnMut(Event<'_, P::Item>) + Send + 'static,
+    F: FnMut(TapEvent<'_, P::Item>) + Send + 'static,
 {
     let stage = upstream
         .subscribe(env.before_closure())
@@ -76,7 +76,7 @@ pub(crate) fn observe<P, F>(
 ) -> Erased<P::Item>
 where
     P: Publisher,
-    F: FnMut(Event<'_, P::Item>) + Send + 'static,
+    F: FnMut(TapEvent<'_, P::Item>) + Send + 'static,
 {
     env.close(upstream)
         .counted(count)
@@ -92,11 +92,11 @@ where
     P: Publisher,
     F: FnMut(Signal<&P::Item>) + Send + 'static,
 {
-    let listener = move |event: Event<'_, P::Item>| match event {
-        Event::Next(value) => callback(Signal::Next(value)),
-        Event::Error(error) => callback(Signal::Error(error.clone())),
-        Event::Complete => callback(Signal::Complete),
-        Event::Subscribe | Event::Request | Event::Cancel => {}
+    let listener = move |event: TapEvent<'_, P::Item>| match event {
+        TapEvent::Next(value) => callback(Signal::Next(value)),
+        TapEvent::Error(error) => callback(Signal::Error(error.clone())),
+        TapEvent::Complete => callback(Signal::Complete),
+        TapEvent::Subscribe | TapEvent::Request | TapEvent::Cancel => {}
     };
     tap(upstream, (count, listener), env)
 }
@@ -110,8 +110,8 @@ where
     P: Publisher,
     F: FnMut() + Send + 'static,
 {
-    let listener = move |event: Event<'_, P::Item>| {
-        matches!(event, Event::Request)
+    let listener = move |event: TapEvent<'_, P::Item>| {
+        matches!(event, TapEvent::Request)
             .then(&mut callback)
             .unwrap_or_default()
     };
@@ -122,10 +122,10 @@ where
 fn on_ending<P, F>(upstream: P, count: Count, env: Env<'_>, callback: F) -> Erased<P::Item>
 where
     P: Publisher,
-    F: FnOnce(SignalType, Event<'_, P::Item>) + Send + 'static,
+    F: FnOnce(SignalType, TapEvent<'_, P::Item>) + Send + 'static,
 {
     let mut callback = Some(callback);
-    let listener = move |event: Event<'_, P::Item>| {
+    let listener = move |event: TapEvent<'_, P::Item>| {
         if let Some(ending) = event.ending()
             && let Some(callback) = callback.take()
         {
@@ -187,12 +187,12 @@ where
     F: FnOnce(&Error) + Send + 'static,
 {
     on_ending(upstream, count, env, |_, event| match event {
-        Event::Error(error) if accepts(error) => callback(error),
+        TapEvent::Error(error) if accepts(error) => callback(error),
         _ => {}
     })
 }
 
-pub(crate) struct Tapped<T, F: FnMut(Event<'_, T>)> {
+pub(crate) struct Tapped<T, F: FnMut(TapEvent<'_, T>)> {
     upstream: Closed<T>,
     count: Count,
     listener: F,
@@ -207,7 +207,7 @@ enum Phase {
     Ended,
 }
 
-impl<T, F: FnMut(Event<'_, T>)> Tapped<T, F> {
+impl<T, F: FnMut(TapEvent<'_, T>)> Tapped<T, F> {
     pub(crate) fn new(upstream: Closed<T>, count: Count, listener: F) -> Self {
         Self {
             upstream,
@@ -221,13 +221,13 @@ impl<T, F: FnMut(Event<'_, T>)> Tapped<T, F> {
     fn enter(&mut self, phase: Phase) -> Phase {
         let last = mem::replace(&mut self.phase, phase);
         if last == Phase::New {
-            (self.listener)(Event::Subscribe);
+            (self.listener)(TapEvent::Subscribe);
         }
         last
     }
 
     #[cold]
-    fn end(&mut self, event: Event<'_, T>) {
+    fn end(&mut self, event: TapEvent<'_, T>) {
         self.upstream.cancel();
         if self.enter(Phase::Ended) != Phase::Ended {
             (self.listener)(event);
@@ -237,13 +237,13 @@ impl<T, F: FnMut(Event<'_, T>)> Tapped<T, F> {
     /// There is one ending, and the first error keeps it.
     #[cold]
     fn fail(&mut self, error: &Error) {
-        hooks::contain(|| self.end(Event::Error(error)));
+        hooks::contain(|| self.end(TapEvent::Error(error)));
     }
 }
 
-impl<T, F: FnMut(Event<'_, T>)> Unpin for Tapped<T, F> {}
+impl<T, F: FnMut(TapEvent<'_, T>)> Unpin for Tapped<T, F> {}
 
-impl<T, F: FnMut(Event<'_, T>)> Stream for Tapped<T, F> {
+impl<T, F: FnMut(TapEvent<'_, T>)> Stream for Tapped<T, F> {
     type Item = Result<T, Error>;
 
     #[inline]
@@ -253,24 +253,24 @@ impl<T, F: FnMut(Event<'_, T>)> Stream for Tapped<T, F> {
             return Poll::Ready(None);
         }
         if this.enter(Phase::Asked) != Phase::Asked {
-            (this.listener)(Event::Request);
+            (this.listener)(TapEvent::Request);
         }
         let next = ready!(this.upstream.poll(cx));
         this.phase = Phase::Idle;
         match &next {
-            Some(Ok(value)) => (this.listener)(Event::Next(value)),
+            Some(Ok(value)) => (this.listener)(TapEvent::Next(value)),
             Some(Err(error)) => this.fail(error),
             None => {}
         }
         if next.is_none() || this.count == Count::One {
-            this.end(Event::Complete);
+            this.end(TapEvent::Complete);
         }
         Poll::Ready(next)
     }
 }
 
-impl<T, F: FnMut(Event<'_, T>)> Drop for Tapped<T, F> {
+impl<T, F: FnMut(TapEvent<'_, T>)> Drop for Tapped<T, F> {
     fn drop(&mut self) {
-        hooks::contain(|| self.end(Event::Cancel));
+        hooks::contain(|| self.end(TapEvent::Cancel));
     }
 }

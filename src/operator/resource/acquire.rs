@@ -26,9 +26,7 @@ where
     P: Publisher,
     F: FnOnce(P::Item, SignalType) -> Reader<()> + Send + 'static,
 {
-    let abandoned = env
-        .abandoned
-        .map_or_else(CancellationToken::new, CancellationToken::child_token);
+    let abandoned = env.new_token();
     let (stage, is_fed) =
         hop::starts_any(|| acquire.subscribe(env.before_close().acquiring(&abandoned)));
     let source = stage.head.clone().filter(|_| !is_fed);

@@ -14,7 +14,7 @@ use super::call::{Fallible, Once, Thunk};
 use super::create::{Callable, Defer};
 use super::flatten::{Adapted, Mode, flatten};
 use super::peek::tap::Tapped;
-use super::peek::{Event, SignalType};
+use super::peek::{SignalType, TapEvent};
 use super::queue::{self, Reader};
 use crate::context::Ambient;
 use crate::error::catch;
@@ -42,7 +42,7 @@ where
         move || acquire().map(|resource| Lease::new(resource, |resource, _| release(resource)));
     let source = move |mut lease: Lease<R, _, ()>| {
         Adapted(make(lease.resource()), |source| {
-            Tapped::new(source, S::COUNT, move |event: Event<'_, S::Item>| {
+            Tapped::new(source, S::COUNT, move |event: TapEvent<'_, S::Item>| {
                 event.ending().and_then(|ending| lease.release(ending));
             })
         })

@@ -1,5 +1,6 @@
 //! The reading end of a hop.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::task::{Context, Poll, ready};
@@ -10,12 +11,17 @@ use super::{GAP, Head, Hop, Prefetch};
 use crate::hooks;
 use crate::scheduler::{Pacer, Spin, Task};
 use crate::stage::Next;
-use crate::sync::{Consumer, fence};
+use crate::sync::{Consumer, fence, thread_local};
 
 /// Each value that a reader takes earns it this much spinning at an empty ring. A busy stream may
 /// wait for its writer to wake up, and a slow one hardly spins at all.
 const PATIENCE_PER_VALUE: Duration = Duration::from_nanos(200);
 const MOST_VALUES_THAT_EARN: usize = 256;
+
+thread_local! {
+    /// The thread's, since a short pipeline ends before it can learn that spinning does not pay.
+    static SPIN: Cell<Spin> = const { Cell::new(Spin::new()) };
+}
 
 /// A hop's task, without the bounds on `T` that a `Flux` or a `Mono` cannot have.
 pub(super) trait Link<T>: Head {
@@ -75,7 +81,6 @@ struct Ring<T> {
     /// Its waker may be in the mailbox, and must be taken back before it has another value.
     asleep: bool,
     pacer: Pacer,
-    spin: Spin,
 }
 
 impl<T> Receiver<T> {
@@ -172,7 +177,6 @@ impl<T> Ring<T> {
             batch,
             asleep: false,
             pacer: Pacer::default(),
-            spin: Spin::default(),
         }
     }
 
@@ -209,8 +213,9 @@ impl<T> Ring<T> {
         let has_values = || self.consumer.slots() > 0;
         if self.taken > 1 && self.consumer.slots() < self.batch / 2 {
             let earned = PATIENCE_PER_VALUE * self.taken.min(MOST_VALUES_THAT_EARN) as u32;
-            self.spin
-                .attempt(|| Spin::busily(earned, GAP.min(earned), has_values));
+            let mut spin = SPIN.get();
+            spin.attempt(|| Spin::busily(earned, GAP.min(earned), has_values));
+            SPIN.set(spin);
         }
         self.consumer.cached_slots() > 0 || has_values()
     }

@@ -1,5 +1,6 @@
 //! The writing end of a hop.
 
+use std::cell::Cell;
 use std::fmt;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::task::{Context, Poll, ready};
@@ -8,11 +9,16 @@ use std::time::Duration;
 use super::{GAP, Hop};
 use crate::scheduler::{Spin, Task};
 use crate::stage::Closed;
-use crate::sync::{Producer, RingBuffer, fence};
+use crate::sync::{Producer, RingBuffer, fence, thread_local};
 use crate::{Error, hooks};
 
 /// How long a writer waits at a full ring before it sleeps: enough for its reader to wake up.
 const PATIENCE: Duration = Duration::from_micros(50);
+
+thread_local! {
+    /// The thread's, since a short pipeline ends before it can learn that spinning does not pay.
+    static SPIN: Cell<Spin> = const { Cell::new(Spin::new()) };
+}
 
 pub(crate) struct Sender<T> {
     ring: Option<Box<Ring<T>>>,
@@ -23,7 +29,6 @@ struct Ring<T> {
     /// A value that found the ring full. A stage takes its next value before it waits for room, so
     /// that an ending never waits.
     held: Option<T>,
-    spin: Spin,
 }
 
 impl<T> Default for Sender<T> {
@@ -74,7 +79,13 @@ impl<T: Send + 'static> Sender<T> {
             return Poll::Ready(());
         };
         let has_room = || ring.producer.slots() >= hop.prefetch.batch();
-        if !has_room() && !ring.spin.attempt(|| Spin::busily(PATIENCE, GAP, has_room)) {
+        let spin_for_room = || {
+            let mut spin = SPIN.get();
+            let paid_off = spin.attempt(|| Spin::busily(PATIENCE, GAP, has_room));
+            SPIN.set(spin);
+            paid_off
+        };
+        if !has_room() && !spin_for_room() {
             hop.writer_asleep.store(true, Relaxed);
             fence(SeqCst);
             if ring.producer.is_full() {
@@ -100,11 +111,9 @@ impl<T: Send + 'static> Sender<T> {
             let (mut producer, consumer) = RingBuffer::new(hop.prefetch.slots());
             let _ = producer.push(value);
             mailbox.ring = Some(Box::new(consumer));
-            let (held, spin) = (None, Spin::default());
             self.ring = Some(Box::new(Ring {
                 producer,
-                held,
-                spin,
+                held: None,
             }));
             return;
         }
