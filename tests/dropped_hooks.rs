@@ -215,22 +215,27 @@ fn a_panic_that_a_race_passes_over_is_reported() {
     watch.finish();
 }
 
+/// It is cancelled while the error waits for the pool, as a value.
 #[test]
-fn a_first_error_that_switch_on_first_never_shows_is_reported() {
-    let watch = Watch::new();
-    let (open, gate) = mpsc::channel::<()>();
-    watch.pool.schedule(move || _ = gate.recv()).unwrap();
-    let (looked, has_looked) = mpsc::channel();
-    let failing = Flux::<i32>::error("first").do_on_error(move |_| looked.send(()).unwrap());
-    let switched = failing
-        .publish_on(&watch.pool)
-        .switch_on_first(|_, all| all);
-    let subscription = switched.subscribe(drop);
-    has_looked.recv_timeout(HANG).unwrap();
-    subscription.dispose();
-    drop(open);
-    assert_eq!(watch.error().to_string(), "first");
-    watch.finish();
+fn an_error_that_a_closure_was_to_be_shown_is_reported() {
+    let operators: [fn(FluxOnce<i32>) -> FluxOnce<i32>; 3] = [
+        |flux| flux.switch_on_first(|_, all| all).boxed_once(),
+        |flux| flux.flat_map_signals(|_| Mono::just(0)).boxed_once(),
+        |flux| flux.count().attempt().map(|_| 0).flux().boxed_once(),
+    ];
+    for operator in operators {
+        let watch = Watch::new();
+        let (open, gate) = mpsc::channel::<()>();
+        watch.pool.schedule(move || _ = gate.recv()).unwrap();
+        let (looked, has_looked) = mpsc::channel();
+        let failing = Flux::<i32>::error("first").do_on_error(move |_| looked.send(()).unwrap());
+        let subscription = operator(failing.publish_on(&watch.pool).boxed_once()).subscribe(drop);
+        has_looked.recv_timeout(HANG).unwrap();
+        subscription.dispose();
+        drop(open);
+        assert_eq!(watch.error().to_string(), "first");
+        watch.finish();
+    }
 }
 
 #[test]

@@ -14,7 +14,6 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
 use std::time::{Duration, Instant};
 
-use futures::task::AtomicWaker;
 use futures::{Stream, stream};
 use tokio::time::Timeout;
 
@@ -25,6 +24,7 @@ use crate::operator::queue::{self, Reader, Writer};
 use crate::scheduler::Pacer;
 use crate::scheduler::timer::real_timeout;
 use crate::stage::{Closed, Count, Env, Next, Source};
+use crate::sync::AtomicWaker;
 use crate::{Error, FluxOnce};
 
 const CAPACITY: usize = 256;

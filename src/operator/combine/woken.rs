@@ -8,9 +8,7 @@ use std::mem;
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 
-use futures::task::AtomicWaker;
-
-use crate::sync::Mutex;
+use crate::sync::{AtomicWaker, Mutex};
 
 pub(super) struct Woken {
     shared: Arc<Shared>,

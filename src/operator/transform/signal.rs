@@ -1,8 +1,9 @@
 //! Signals as values.
 
-use futures::{StreamExt, stream};
+use futures::{StreamExt, TryStreamExt, stream};
 
 use crate::Error;
+use crate::hooks::Undelivered;
 use crate::operator::step::Flow;
 use crate::stage::{Count, Env, Erased, Next, Publisher};
 
@@ -31,20 +32,21 @@ pub(crate) fn materialize<P: Publisher>(
     count: Count,
     env: Env<'_>,
 ) -> Erased<Signal<P::Item>> {
-    env.close(upstream)
-        .counted(count)
-        .with_open_guard(env, |mut upstream| {
-            let mut ended = false;
-            stream::poll_fn(move |cx| {
-                if ended {
-                    return None.into();
-                }
-                upstream.poll_next_unpin(cx).map(|next| {
-                    ended = count == Count::One || !matches!(next, Some(Ok(_)));
-                    Some(Ok(Signal::of(next)))
-                })
+    let stage = env.close(upstream).counted(count);
+    let held = stage.with_open_guard(env, |mut upstream| {
+        let mut ended = false;
+        stream::poll_fn(move |cx| {
+            if ended {
+                return None.into();
+            }
+            upstream.poll_next_unpin(cx).map(|next| {
+                ended = count == Count::One || !matches!(next, Some(Ok(_)));
+                Some(Ok(next.map(hold)))
             })
         })
+    });
+    let signal = |next: Option<Held<P::Item>>| Signal::of(next.map(release));
+    held.with(|held| held.map_ok(signal)).erase()
 }
 
 pub(crate) fn dematerialize<T>(signal: Signal<T>) -> Flow<T> {
@@ -61,6 +63,18 @@ pub(crate) fn attempt<P: Publisher>(
     (): (),
     env: Env<'_>,
 ) -> Erased<Result<P::Item, Error>> {
-    env.close(upstream)
-        .with_guard(env, |upstream| upstream.map(Ok))
+    let stage = env.close(upstream);
+    let held = stage.with_guard(env, |upstream| upstream.map(hold).map(Ok));
+    held.with(|held| held.map_ok(release)).erase()
+}
+
+/// An outcome on its way to the stage that follows. Its error is reported if it never gets there.
+type Held<T> = Result<T, Undelivered>;
+
+fn hold<T>(outcome: Result<T, Error>) -> Held<T> {
+    outcome.map_err(|error| Undelivered::new(Some(error)))
+}
+
+fn release<T>(held: Held<T>) -> Result<T, Error> {
+    held.map_err(|mut error| error.take().expect("it is taken only here"))
 }

@@ -84,6 +84,20 @@ fn inners_of_one_key_take_turns() {
     });
 }
 
+/// `operator/combine/woken.rs`.
+///
+/// Fails if `Woken::take` leaves its waker only after it has taken the positions.
+#[test]
+fn an_input_of_a_race_wakes_its_reader() {
+    check(3, || {
+        let [(first, a), (second, b)] = [(); 2].map(|()| sinks::one());
+        let winner = subscribed(Flux::first_with_signal([a, b]));
+        thread::spawn(move || second.try_emit_value(7).unwrap());
+        assert_eq!(read(winner), (vec![7], None));
+        drop(first);
+    });
+}
+
 /// `operator/batch/router.rs`.
 ///
 /// Fails if a lane's reader lets go of the lock before it leaves its waker.
