@@ -26,7 +26,8 @@ impl Watch {
         let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
         let ((error, errors), (value, values)) = (mpsc::channel(), mpsc::channel());
         hooks::on_error_dropped(move |dropped| _ = error.send(dropped));
-        hooks::on_next_dropped(move |dropped| _ = value.send(*dropped.downcast_ref().unwrap()));
+        // A signal that carries an error is a value too, and is watched as that error.
+        hooks::on_next_dropped(move |dropped| _ = dropped.downcast_ref().map(|n| value.send(*n)));
         let pool = schedulers::new_single("pool").build().unwrap();
         Self {
             errors,
