@@ -25,6 +25,8 @@ impl Example {
         let directory = tempfile::tempdir()?;
         let log = File::create(directory.path().join("log"))?;
         let child = Command::new(profile.join("examples").join(name))
+            // With an arena for each thread, glibc keeps each one's peak, which looks like a leak.
+            .env("MALLOC_ARENA_MAX", "1")
             .args(args)
             .env("RUST_LOG", "info,service=debug")
             .env("RUST_BACKTRACE", "0")
