@@ -12,7 +12,7 @@ use crate::example::eventually;
 /// quarter fills caches and pools.
 const MEASURES: [(&str, usize); 3] = [
     ("KiB of heap and stacks", 2048),
-    ("threads", 2),
+    ("threads", 4),
     ("descriptors", 6),
 ];
 
