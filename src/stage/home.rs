@@ -122,7 +122,7 @@ impl Home {
     }
 
     #[inline]
-    fn on(runtime: Handle, owner: Option<Scheduler>) -> Self {
+    pub(crate) fn on(runtime: Handle, owner: Option<Scheduler>) -> Self {
         Self {
             runtime,
             _owner: owner,
