@@ -319,7 +319,7 @@ pub(crate) fn flux_rows() -> Vec<Row> {
         f.window_sliding(2, 1).concat_all();
         f.window_when(ticks(), |_| off(wait(19))).concat_all();
         f.window_for_every(ms(19), ms(17)).concat_all();
-        f.group_by(|x| on(x.0 / 2)).concat_map(|(_, group)| group);
+        f.group_by(|x| on(x.0 % 2)).concat_map(|(_, group)| group);
 
         f.timeout(HOUR);
         f.timeout_or(HOUR, other());

@@ -7,9 +7,9 @@ use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
 use tokio_flux::{ErrorKind, Flux, FluxOnce, Mono, MonoOnce};
 
-use crate::probe::{alive, item, made, paused, reported, threaded};
+use crate::probe::{alive, alone, item, made, paused, reported, threaded};
 use crate::support::{
-    Counter, HOUR, after, fails_after, kind, ms, signals, single, soon, upto, values,
+    Counter, HOUR, after, fails_after, kind, ms, run_plain, signals, single, soon, upto, values,
 };
 
 #[test]
@@ -179,6 +179,13 @@ fn tangles(end: i32) -> Vec<MonoOnce<usize>> {
             .count()
             .do_on_next(move |_| _ = first_done.send(true))
     };
+    let (first_counted, counted) = tokio::sync::watch::channel(false);
+    let subscribes_late = move |(key, group): (i32, FluxOnce<i32>)| {
+        let (first_counted, mut counted) = (first_counted.clone(), counted.clone());
+        let wait = async move { counted.wait_for(|&done| done || key == 0).await.map(drop) };
+        let count = Mono::from_future(wait).then_many(group).count();
+        count.do_on_next(move |_| _ = first_counted.send(true))
+    };
     let halves = || [0, 1].map(|_| Flux::range(0, end / 2).group_by(|n| n % 200));
     let [left, right] = halves();
     let started = groups(2).flat_map(|(_, group)| group.started());
@@ -201,6 +208,24 @@ fn tangles(end: i32) -> Vec<MonoOnce<usize>> {
             .count()
             .flux()
             .boxed_once(),
+        groups(8).flat_map_with(4, subscribes_late).boxed_once(),
+        Flux::range(0, end)
+            .group_by(|&n| n == 0)
+            .flat_map(|(_, group)| group.window(10))
+            .concat_map(Flux::count)
+            .boxed_once(),
+        groups(2)
+            .flat_map(|(_, group)| group.group_by(|_| 0))
+            .concat_map(count)
+            .boxed_once(),
+        groups(2)
+            .window(2)
+            .flat_map(move |pair| pair.concat_map(count))
+            .boxed_once(),
+        groups(2)
+            .buffer(2)
+            .flat_map(|pair| Flux::concat(pair.into_iter().map(|(_, group)| group)).count())
+            .boxed_once(),
     ];
     let total = |counts: FluxOnce<usize>| counts.fold(0, |sum, n| sum + n).boxed_once();
     counts.into_iter().map(total).collect()
@@ -209,9 +234,10 @@ fn tangles(end: i32) -> Vec<MonoOnce<usize>> {
 #[test]
 fn groups_whose_readers_wait_for_each_other_finish() {
     paused(async || {
-        for (index, tangle) in tangles(4000).into_iter().enumerate() {
-            assert_eq!(tangle.timeout(HOUR).await.unwrap(), 4000, "tangle {index}");
-        }
+        let tangles = tangles(4000).into_iter();
+        let counts = Mono::zip_all(tangles.map(|tangle| tangle.timeout_or(HOUR, Mono::just(0))));
+        let counts = counts.await.unwrap();
+        assert_eq!(counts, vec![4000; counts.len()]);
     });
 }
 
@@ -222,23 +248,82 @@ fn endless_groups_whose_readers_wait_for_each_other_fail_with_overflow() {
             let outcome = tangles(i32::MAX).remove(index).timeout(HOUR).await;
             assert_eq!(kind(outcome), ErrorKind::Overflow, "tangle {index}");
             sleep(ms(1)).await;
-            // Of two merged sources that both jam, one has no receiver.
-            assert!(reported().len() <= usize::from(index < 2), "tangle {index}");
+            // Of two merged or nested sources that both jam, one has no receiver.
+            let reported = reported();
+            assert!(
+                reported.is_empty() || [0, 1, 9].contains(&index),
+                "tangle {index}"
+            );
+            assert!(reported.iter().all(|&kind| kind == ErrorKind::Overflow));
         });
     }
 }
 
 #[test]
+fn groups_that_are_zipped_with_each_other_finish() {
+    paused(async || {
+        let groups = Flux::range(0, 4000).group_by(|&n| n < 2000);
+        let pairs = groups
+            .buffer(2)
+            .flat_map(|pair| Flux::zip_all(pair.into_iter().map(|(_, group)| group)));
+        assert_eq!(pairs.count().timeout(HOUR).await.unwrap(), 2000);
+    });
+}
+
+/// The last value has a group of its own, whose inner holds a permit that the reader needs.
+#[test]
+fn a_reader_that_waits_for_a_starving_group_finishes() {
+    paused(async || {
+        let lock = Arc::new(Semaphore::new(1));
+        let mut permit = Arc::clone(&lock).try_acquire_owned().ok();
+        let groups = Flux::range(0, 4000).group_by(|n| n % 3999 == 0);
+        let flat = groups.flat_map(move |(is_rare, group)| {
+            let mut permit = permit.take_if(|_| is_rare);
+            group.do_on_next(move |&n| drop(permit.take_if(|_| n > 0)))
+        });
+        let read = flat.map_async(move |_| {
+            let lock = Arc::clone(&lock);
+            async move { drop(lock.acquire().await) }
+        });
+        assert_eq!(read.count().timeout(HOUR).await.unwrap(), 4000);
+    });
+}
+
+#[test]
+fn a_jam_is_freed_on_a_runtime_with_no_timers() {
+    alone(|| {
+        run_plain(|| {
+            let runtime = tokio::runtime::Builder::new_current_thread().build();
+            let in_turn = tangles(600).remove(2);
+            assert_eq!(runtime.unwrap().block_on(in_turn).unwrap(), 600);
+        });
+    });
+}
+
+#[test]
+fn a_slow_reader_of_merged_windows_is_no_jam() {
+    paused(async || {
+        let windows = Flux::range(0, 110_000).window(1000);
+        let merged = windows.merge_with(Flux::empty());
+        let slow = merged
+            .concat_map(|window| window.delay_until(|&n| after(u64::from(n == 0) * 60_000, 0)));
+        assert_eq!(slow.count().await.unwrap(), 110_000);
+    });
+}
+
+#[test]
 fn a_stalled_reader_is_no_jam_though_a_group_is_waiting() {
     paused(async || {
-        let groups = Flux::range(0, 5000).map(item).group_by(|x| x.0 == 0);
+        let groups = Flux::range(0, 110_000).map(item).group_by(|x| x.0 == 0);
         let mut flat = groups.flat_map(|(_, group)| group).into_stream();
         for _ in 0..10 {
             flat.next().await;
         }
-        sleep(HOUR).await;
+        sleep(ms(1000)).await;
         assert!(made() <= 600, "{} were read", made());
-        assert_eq!(values(flat).await.len(), 4990);
+        sleep(HOUR * 24).await;
+        assert!(made() <= 100_100, "{} were read", made());
+        assert_eq!(values(flat).await.len(), 109_990);
     });
 }
 

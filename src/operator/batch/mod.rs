@@ -6,10 +6,11 @@
 
 pub(crate) mod buffer;
 pub(crate) mod cut;
-mod lane;
 pub(crate) mod overlap;
 mod patience;
 pub(crate) mod pause;
+mod pump;
+mod reader;
 mod router;
 pub(crate) mod spans;
 mod table;

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use crate::Error;
 use crate::operator::time::{Timer, later};
+use crate::scheduler::timer::background;
 use crate::stage::Home;
+use crate::{Error, ErrorKind};
 
 /// A wait of up to `limit`, which begins afresh whenever `progress` has changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,7 +18,7 @@ pub(super) struct Wait {
 }
 
 pub(super) struct Patience {
-    /// It is an error once the runtime has turned out to have no timers.
+    /// It is an error once the runtime has shut down.
     timer: Result<Timer, Error>,
     current: Option<(Wait, Instant)>,
 }
@@ -36,11 +37,16 @@ impl Patience {
         self.current.take_if(|(current, _)| *current != wait);
         let begin = || (wait, later(timer.now(), wait.limit));
         let (_, deadline) = *self.current.get_or_insert_with(begin);
-        let outcome = ready!(timer.poll_until(deadline, cx));
-        Poll::Ready(outcome.inspect_err(|error| self.timer = Err(error.clone())))
+        match ready!(timer.poll_until(deadline, cx)) {
+            Ok(()) => return Poll::Ready(Ok(())),
+            // The user has asked for no timer, and so need not have enabled any.
+            Err(error) if error.kind() == ErrorKind::Invalid => self.timer = spare_timer(),
+            Err(error) => self.timer = Err(error),
+        }
+        self.poll(wait, cx)
     }
 
-    /// As [`poll`](Self::poll), for a wait that goes on if there are no timers.
+    /// As [`poll`](Self::poll), for a wait that goes on if the timer fails.
     pub(super) fn has_run_out(&mut self, wait: Wait, cx: &mut Context<'_>) -> bool {
         matches!(self.poll(wait, cx), Poll::Ready(Ok(())))
     }
@@ -49,4 +55,8 @@ impl Patience {
     pub(super) fn rest(&mut self) {
         self.current = None;
     }
+}
+
+fn spare_timer() -> Result<Timer, Error> {
+    Ok(Timer::new(Home::on(background()?.clone(), None)))
 }

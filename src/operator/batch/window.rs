@@ -9,7 +9,7 @@ use futures::future::Either;
 
 use super::cut::Cut;
 use super::overlap::Overlap;
-use super::router::{LaneId, Router, route};
+use super::router::{LaneId, Route, Router, route};
 use super::spans::{EitherSpan, Span};
 use crate::operator::step::Stepped;
 use crate::operator::transform::Apply;
@@ -30,30 +30,58 @@ where
     T: Send + 'static,
     W: From<BoxedOnce<T>> + Send + 'static,
 {
-    let mut current: Option<LaneId> = None;
-    without_keys(route(env.close(cuts), None, env, move |cut, router| {
-        let (last, ends, first) = match cut {
-            None => (None, false, None),
-            Some(Cut::Within(value)) => (Some(value), false, None),
-            Some(Cut::After(value)) => (Some(value), true, None),
-            Some(Cut::Before(value)) => (None, true, Some(value)),
-            Some(Cut::Here) => (None, true, None),
-        };
-        let lane = |current: &mut Option<LaneId>| *current.get_or_insert_with(|| router.open(()));
-        if let Some(value) = last {
-            let _ = router.push(lane(&mut current), value);
+    let series = Series {
+        opens,
+        lane: None,
+        run: Vec::new(),
+    };
+    without_keys(route(cuts, None, env, series))
+}
+
+/// Routes windows that follow one another. A run of values goes to its window under one lock.
+struct Series<T> {
+    opens: Opens,
+    /// `None` until the current window has been opened.
+    lane: Option<LaneId>,
+    run: Vec<T>,
+}
+
+impl<T> Series<T> {
+    fn pour(&mut self, router: &mut Router<(), T>, closes: bool) {
+        self.lane = router.change(|table| {
+            let lane = self.lane.unwrap_or_else(|| table.open(()).ok());
+            table.pour(lane, &mut self.run);
+            lane.filter(|_| closes)
+                .into_iter()
+                .for_each(|id| table.close(id));
+            (!closes).then_some(lane)
+        });
+    }
+}
+
+impl<T> Route<Cut<T>, (), T> for Series<T> {
+    // So that the mark is never built.
+    #[inline(always)]
+    fn route(&mut self, cut: Cut<T>, router: &mut Router<(), T>) {
+        match cut {
+            Cut::Within(value) => self.run.push(value),
+            Cut::After(value) => {
+                self.run.push(value);
+                self.pour(router, true);
+            }
+            Cut::Before(value) => {
+                self.pour(router, true);
+                self.run.push(value);
+            }
+            Cut::Here => self.pour(router, true),
         }
-        if ends {
-            router.close(lane(&mut current));
-            current = None;
+    }
+
+    fn flush(&mut self, router: &mut Router<(), T>) {
+        if !self.run.is_empty() || (self.lane.is_none() && self.opens == Opens::AtOnce) {
+            self.pour(router, false);
         }
-        if let Some(value) = first {
-            let _ = router.push(lane(&mut current), value);
-        }
-        if opens == Opens::AtOnce {
-            lane(&mut current);
-        }
-    }))
+    }
 }
 
 pub(crate) fn overlapping_windows<P, T, W>(marks: P, (): (), env: Env<'_>) -> Erased<W>
@@ -63,21 +91,14 @@ where
     W: From<BoxedOnce<T>> + Send + 'static,
 {
     let mut open = BTreeMap::new();
-    without_keys(route(env.close(marks), None, env, move |mark, router| {
-        let Some(Overlap {
-            opens,
-            value,
-            closes,
-        }) = mark
-        else {
-            return;
-        };
-        open.extend(opens.map(|id| (id, router.open(()))));
-        if let Some(value) = value {
+    let each = move |mark: Overlap<T>, router: &mut Router<(), T>| {
+        open.extend(mark.opens.map(|id| (id, router.open(()))));
+        if let Some(value) = mark.value {
             push_to_all(router, &open, value);
         }
-        router.close(closes.and_then(|id| open.remove(&id)?));
-    }))
+        router.close(mark.closes.and_then(|id| open.remove(&id)?));
+    };
+    without_keys(route(marks, None, env, each))
 }
 
 pub(crate) fn group_by<P, K, F, W>(upstream: P, mut key_of: F, env: Env<'_>) -> Erased<(K, W)>
@@ -89,26 +110,18 @@ where
 {
     let keyed = Stepped::new(upstream, Apply::plain(move |value| (key_of(&value), value)));
     let mut groups: HashMap<K, usize> = HashMap::new();
-    route(
-        env.close(keyed),
-        Some(K::clone),
-        env,
-        move |keyed: Option<(K, P::Item)>, router| {
-            let Some((key, value)) = keyed else { return };
-            let lane = groups.get(&key).copied();
-            let Err(value) = router.push(lane, value) else {
-                return;
-            };
-            if router.is_mostly_abandoned() {
-                groups
-                    .extract_if(|_, id| router.is_abandoned(Some(*id)))
-                    .for_each(|(_, id)| router.close(Some(id)));
-            }
-            router.close(groups.remove(&key));
-            let lane = router.open_with(key.clone(), value);
-            groups.extend(lane.map(|id| (key, id)));
-        },
-    )
+    let each = move |(key, value): (K, P::Item), router: &mut Router<K, P::Item>| {
+        let Err(value) = router.push(groups.get(&key).copied(), value) else {
+            return;
+        };
+        if router.is_mostly_abandoned() {
+            groups.retain(|_, id| !router.close_if_abandoned(*id));
+        }
+        router.close(groups.remove(&key));
+        let lane = router.open_with(key.clone(), value);
+        groups.extend(lane.map(|id| (key, id)));
+    };
+    route(keyed, Some(K::clone), env, each)
 }
 
 /// Emits each left value, with the right values whose spans overlap its own.
@@ -120,31 +133,26 @@ where
     W: From<BoxedOnce<R>> + Send + 'static,
 {
     let (mut lefts, mut rights) = (BTreeMap::new(), BTreeMap::<u64, R>::new());
-    route(
-        env.close(spans),
-        None,
-        env,
-        move |span, router| match span {
-            Some(Either::Left(Span::Open(id, left))) => {
-                let lane = router.open(left);
-                for right in rights.values() {
-                    let _ = router.push(lane, right.clone());
-                }
-                lefts.insert(id, lane);
+    let each = move |span: EitherSpan<L, R>, router: &mut Router<L, R>| match span {
+        Either::Left(Span::Open(id, left)) => {
+            let lane = router.open(left);
+            for right in rights.values() {
+                let _ = router.push(lane, right.clone());
             }
-            Some(Either::Right(Span::Open(id, right))) => {
-                push_to_all(router, &lefts, right.clone());
-                rights.insert(id, right);
-            }
-            Some(Either::Left(Span::Close(id))) => router.close(lefts.remove(&id).flatten()),
-            Some(Either::Right(Span::Close(id))) => drop(rights.remove(&id)),
-            None => {}
-        },
-    )
+            lefts.insert(id, lane);
+        }
+        Either::Right(Span::Open(id, right)) => {
+            push_to_all(router, &lefts, right.clone());
+            rights.insert(id, right);
+        }
+        Either::Left(Span::Close(id)) => router.close(lefts.remove(&id).flatten()),
+        Either::Right(Span::Close(id)) => drop(rights.remove(&id)),
+    };
+    route(spans, None, env, each)
 }
 
-fn push_to_all<K, T: Clone>(router: &Router<K, T>, lanes: &BTreeMap<u64, LaneId>, value: T) {
-    router.expect_copies(lanes.len());
+fn push_to_all<K, T: Clone>(router: &mut Router<K, T>, lanes: &BTreeMap<u64, LaneId>, value: T) {
+    router.change(|table| table.expect_copies(lanes.len()));
     for (&lane, copy) in lanes.values().zip(iter::repeat_n(value, lanes.len())) {
         let _ = router.push(lane, copy);
     }

@@ -1,5 +1,6 @@
-//! One window or group of a [table](super::table), and the states that its reader may be in.
+//! One window or group of a [table](super), and the states that its reader may be in.
 
+use std::mem;
 use std::task::Waker;
 
 use crate::operator::backlog::Backlog;
@@ -8,9 +9,32 @@ use crate::operator::backlog::Backlog;
 pub(super) struct Lane<T> {
     pub(super) number: u64,
     pub(super) values: Backlog<T>,
+    /// How many values its reader was last lent. They count as queued until it comes back.
+    pub(super) lent: usize,
     pub(super) reader: Reader,
     pub(super) has_read: bool,
     pub(super) closed: bool,
+}
+
+impl<T> Lane<T> {
+    /// Moves up to `most` values to an empty `loan`. It says how many the last one had.
+    pub(super) fn lend(&mut self, loan: &mut Backlog<T>, most: usize) -> usize {
+        if self.values.len() > most {
+            loan.extend(self.values.drain(..most));
+        } else if !self.values.is_empty() {
+            mem::swap(&mut self.values, loan);
+        }
+        mem::replace(&mut self.lent, loan.len())
+    }
+
+    /// Puts what is left of `loan` first in the queue. It says how many were read.
+    pub(super) fn take_back(&mut self, loan: &mut Backlog<T>) -> usize {
+        let read = mem::take(&mut self.lent) - loan.len();
+        while let Some(value) = loan.pop_back() {
+            self.values.push_front(value);
+        }
+        read
+    }
 }
 
 pub(super) enum Reader {
@@ -38,8 +62,8 @@ pub(super) struct Counts {
     /// Open, with a reader and without one.
     pub(super) live: usize,
     pub(super) abandoned: usize,
-    /// Dropped early, ever. An inner that has dropped its lane may still hold a flatten's slot.
-    pub(super) given_up: usize,
+    /// Emitted, ever. An inner may hold a flatten's slot before it reads its lane, and after.
+    pub(super) emitted: usize,
 }
 
 impl Counts {
