@@ -71,15 +71,15 @@ impl Ambient {
     /// Runs `f` with these values current, and restores the thread's own, also after a panic.
     #[inline]
     pub(crate) fn run<R>(&mut self, f: impl FnOnce() -> R) -> R {
-        if self.changes_nothing() {
+        if self.is_empty() && Context::is_current_empty() {
             return f();
         }
         self.swap_and_run(f)
     }
 
     #[inline]
-    pub(crate) fn changes_nothing(&self) -> bool {
-        self.trace.is_none() && self.context.is_empty() && Context::is_current_empty()
+    pub(crate) fn is_empty(&self) -> bool {
+        self.trace.is_none() && self.context.is_empty()
     }
 
     #[inline(never)]

@@ -89,7 +89,7 @@ impl Context {
     }
 
     #[inline]
-    fn is_current_empty() -> bool {
+    pub(crate) fn is_current_empty() -> bool {
         IS_EMPTY.get()
     }
 

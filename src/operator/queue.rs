@@ -24,7 +24,7 @@ use super::backlog::Backlog;
 use super::room::Room;
 use crate::hooks::{self, Undelivered};
 use crate::scheduler::Pacer;
-use crate::stage::{Content, Count, Env, Next, Publisher, Stage};
+use crate::stage::{Content, Count, Env, Feed, Next, Publisher, Stage};
 use crate::sync::{AtomicUsize, Mutex, MutexGuard};
 use crate::{Error, ErrorKind};
 
@@ -291,6 +291,8 @@ impl<T> Stream for Reader<T> {
         }
     }
 }
+
+impl<T> Feed<T> for Reader<T> {}
 
 impl<T: Send + 'static> Publisher for Reader<T> {
     type Item = T;

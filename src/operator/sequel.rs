@@ -12,7 +12,8 @@ use super::step::Stepped;
 use crate::Error;
 use crate::scheduler::Pacer;
 use crate::stage::{
-    Closed, Content, Count, Env, Erased, Next, OwnedEnv, Publisher, Source, Stage, Unsubscribed,
+    Closed, Consumer, Content, Count, Env, Erased, Fed, Feed, Next, OwnedEnv, Publisher, Source,
+    Stage, Unsubscribed,
 };
 
 /// How one source of a series has ended.
@@ -35,13 +36,15 @@ where
     T: Send + 'static,
     F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error> + Send + 'static,
 {
-    stage.with_guard(env, |first| Series {
-        current: Sequel::Source(first),
-        values: 0,
-        after,
-        env: env.keep(),
-        pacer: Pacer::default(),
-        restarted: false,
+    stage.with_guard(env, |first| {
+        Closed::feeding(Series {
+            current: Sequel::Source(first),
+            values: 0,
+            after,
+            env: env.keep(),
+            pacer: Pacer::default(),
+            restarted: false,
+        })
     })
 }
 
@@ -124,25 +127,53 @@ impl<T, F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error>> Stream for Seri
 
     #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        let this = self.get_mut();
-        loop {
-            if let (Sequel::Source(source), false) = (&mut this.current, this.restarted) {
-                match ready!(source.poll(cx)) {
-                    Some(Ok(value)) => {
-                        this.values += 1;
-                        return Poll::Ready(Some(Ok(value)));
-                    }
-                    ending => this.follow(ending.transpose().map(drop))?,
-                }
-            }
-            if !ready!(this.poll_source(cx))? {
-                return Poll::Ready(None);
-            }
-        }
+        self.get_mut().read(cx, |source, cx, values| {
+            let next = source.poll(cx);
+            *values += u64::from(matches!(next, Poll::Ready(Some(Ok(_)))));
+            next
+        })
+    }
+}
+
+impl<T, F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error>> Feed<T> for Series<T, F> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        self.get_mut().read(cx, |source, cx, values| {
+            consumer.erased(&mut |outlet| {
+                let before = outlet.values;
+                let fed = Pin::new(&mut *source).poll_feed(cx, outlet);
+                *values += outlet.values - before;
+                fed
+            })
+        })
     }
 }
 
 impl<T, F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error>> Series<T, F> {
+    /// Gives one source after another to `read`, which counts the values that it takes.
+    #[inline(always)]
+    fn read<U>(
+        &mut self,
+        cx: &mut Context<'_>,
+        mut read: impl FnMut(&mut Closed<T>, &mut Context<'_>, &mut u64) -> Poll<Next<U>>,
+    ) -> Poll<Next<U>> {
+        loop {
+            if let (Sequel::Source(source), false) = (&mut self.current, self.restarted) {
+                match ready!(read(source, cx, &mut self.values)) {
+                    value @ Some(Ok(_)) => return Poll::Ready(value),
+                    ending => self.follow(ending.transpose().map(drop))?,
+                }
+            }
+            if !ready!(self.poll_source(cx))? {
+                return Poll::Ready(None);
+            }
+        }
+    }
+
     /// Asks what comes after the `outcome` of the current source.
     #[inline(never)]
     fn follow(&mut self, outcome: Result<(), Error>) -> Result<(), Error> {

@@ -1,5 +1,6 @@
 //! The mechanism of every operator that only reacts, at once, to values and to completion.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -7,13 +8,16 @@ use futures::Stream;
 use pin_project::pin_project;
 
 use crate::Error;
-use crate::stage::{Count, Env, Next, Publisher, Stage};
+use crate::stage::{
+    Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage, feed_last,
+};
 
 /// What an operator does with each value, and at completion. Errors pass it by.
 pub trait Step<T>: Send + 'static {
     type Output: Send + 'static;
 
-    /// What it remembers. That is no part of the recipe, so it need not be `Clone`.
+    /// What it remembers. That is no part of the recipe, so it need not be `Clone`. It is kept
+    /// in registers where it fits, and its default must be cheap.
     type State: Default + Send + 'static;
 
     /// Whether it runs users' code, and so needs its stage's thread.
@@ -24,9 +28,16 @@ pub trait Step<T>: Send + 'static {
     /// Whether it keeps values from its reader until later ones have come.
     const HOLDS: bool = matches!(Self::COUNT, Some(Count::One));
 
+    /// A value to emit before upstream is read. It is asked again, and then has none.
+    #[inline]
+    fn first(&mut self, _state: &mut Self::State) -> Option<Self::Output> {
+        None
+    }
+
     fn next(&mut self, state: &mut Self::State, value: T) -> Flow<Self::Output>;
 
     /// A last signal to give when upstream completes.
+    #[inline]
     fn complete(&mut self, _state: &mut Self::State) -> Next<Self::Output> {
         None
     }
@@ -106,15 +117,24 @@ impl<S, O, M: Default> Steps<S, O, M> {
     }
 }
 
-impl<S: Stream<Item = Result<T, Error>>, T, O: Step<T>> Stream for Steps<S, O, O::State> {
+impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T, O: Step<T>> Stream for Steps<S, O, O::State> {
     type Item = Result<O::Output, Error>;
 
     #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<O::Output>> {
+        // A step that emits most of its values polls for each, which is less code.
+        if O::HOLDS {
+            let mut output = None;
+            let fed = ready!(self.poll_feed(cx, &mut output)?);
+            return Poll::Ready(fed.and(output).map(Ok));
+        }
         let mut this = self.project();
         let Some(mut upstream) = this.upstream.as_mut().as_pin_mut() else {
             return Poll::Ready(None);
         };
+        if let Some(first) = this.step.first(this.state) {
+            return Poll::Ready(Some(Ok(first)));
+        }
         let last = loop {
             let Some(value) = ready!(upstream.as_mut().poll_next(cx)) else {
                 break this.step.complete(this.state);
@@ -129,5 +149,63 @@ impl<S: Stream<Item = Result<T, Error>>, T, O: Step<T>> Stream for Steps<S, O, O
         };
         this.upstream.set(None);
         Poll::Ready(last)
+    }
+}
+
+impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T, O: Step<T>> Feed<O::Output>
+    for Steps<S, O, O::State>
+{
+    #[inline]
+    fn poll_feed<K: Consumer<O::Output>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        let mut this = self.project();
+        let Some(upstream) = this.upstream.as_mut().as_pin_mut() else {
+            return Poll::Ready(None);
+        };
+        let first = this.step.first(this.state);
+        if first.is_some_and(|first| consumer.consume(first).is_break()) {
+            return PAUSED;
+        }
+        let mut state = Local::new(this.state);
+        let mut ending = None;
+        let mut through = Through {
+            step: this.step,
+            state: &mut state.value,
+            consumer,
+            ending: &mut ending,
+        };
+        let last = match (ready!(upstream.poll_feed(cx, &mut through)?), ending) {
+            (Some(()), None) => return PAUSED,
+            (_, Some(ending)) => ending?,
+            (None, None) => this.step.complete(&mut state.value).transpose()?,
+        };
+        this.upstream.set(None);
+        feed_last(last, consumer)
+    }
+}
+
+/// A step in front of a consumer. It owns nothing: a destructor would keep it out of registers.
+struct Through<'a, T, O: Step<T>, K> {
+    step: &'a mut O,
+    state: &'a mut O::State,
+    consumer: &'a mut K,
+    /// Set if the step has ended the sequence, with its last value if it has one.
+    ending: &'a mut Option<Result<Option<O::Output>, Error>>,
+}
+
+impl<T, O: Step<T>, K: Consumer<O::Output>> Consumer<T> for Through<'_, T, O, K> {
+    #[inline]
+    fn consume(&mut self, value: T) -> ControlFlow<()> {
+        *self.ending = Some(match self.step.next(self.state, value) {
+            Flow::Emit(output) => return self.consumer.consume(output),
+            Flow::Skip => return Continue(()),
+            Flow::Last(output) => Ok(Some(output)),
+            Flow::Complete => Ok(None),
+            Flow::Fail(error) => Err(error),
+        });
+        Break(())
     }
 }

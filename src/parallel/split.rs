@@ -25,7 +25,7 @@ use crate::Error;
 use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::scheduler::Pacer;
-use crate::stage::{Closed, Content, Count, Env, Next, Publisher, Stage};
+use crate::stage::{Closed, Content, Count, Env, Feed, Next, Publisher, Stage};
 use crate::sync::{AtomicWaker, Mutex};
 
 /// How many values a rail takes at a time.
@@ -248,6 +248,8 @@ impl<T> Stream for Rail<T> {
         next
     }
 }
+
+impl<T> Feed<T> for Rail<T> {}
 
 impl<T> Drop for Rail<T> {
     fn drop(&mut self) {

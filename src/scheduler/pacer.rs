@@ -1,9 +1,11 @@
 //! Making always-ready loops share their thread.
 
 use std::cell::Cell;
+use std::mem;
+use std::ops::ControlFlow;
 use std::pin::pin;
 use std::sync::LazyLock;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use super::current::Current;
@@ -17,6 +19,8 @@ const FIRST_LAP: u16 = 128;
 const LONGEST_LAP: u16 = 512;
 /// The same on a scheduler, where any step may turn out to block.
 const LONGEST_PLACED_LAP: u16 = 16;
+/// How fast laps may grow in async code. A look at the clock costs as much as 100 fast steps.
+const UNPLACED_GROWTH: u16 = 32;
 /// Laps grow while they take fewer microseconds than this.
 const SHORT_LAP: u32 = 50;
 
@@ -49,17 +53,41 @@ impl Pacer {
     /// Call before each step.
     #[inline(always)]
     pub(crate) fn poll_step(&mut self, cx: &mut Context<'_>) -> Poll<()> {
-        if self.free_steps == 0 {
-            // By value, so that the caller's loop can keep its own state in registers.
-            let (lap, proceed) = self.lap.next(cx);
-            self.lap = lap;
-            self.free_steps = lap.steps.into();
-            if proceed.is_pending() {
-                return Poll::Pending;
-            }
-        }
+        ready!(self.poll_lap(cx));
         self.free_steps -= 1;
         Poll::Ready(())
+    }
+
+    /// Takes `step` again and again, until it breaks off.
+    #[inline(always)]
+    pub(crate) fn poll_steps<B>(
+        &mut self,
+        cx: &mut Context<'_>,
+        mut step: impl FnMut(&mut Context<'_>) -> ControlFlow<B>,
+    ) -> Poll<B> {
+        loop {
+            ready!(self.poll_lap(cx));
+            let steps = mem::take(&mut self.free_steps);
+            for taken in 0..steps {
+                if let ControlFlow::Break(output) = step(cx) {
+                    self.free_steps = steps - taken - 1;
+                    return Poll::Ready(output);
+                }
+            }
+        }
+    }
+
+    /// Is ready once there is a free step.
+    #[inline(always)]
+    fn poll_lap(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        if self.free_steps > 0 {
+            return Poll::Ready(());
+        }
+        // By value, so that the caller's loop can keep its own state in registers.
+        let (lap, proceed) = self.lap.next(cx);
+        self.lap = lap;
+        self.free_steps = lap.steps.into();
+        proceed
     }
 
     /// Call when the loop has had to wait: that time was not spent on its thread.
@@ -109,13 +137,17 @@ impl Lap {
         }
         let began = EPOCH.elapsed().as_micros() as u32;
         let took = (self.began != 0).then(|| began.wrapping_sub(self.began));
-        let longest = if Current::is_scheduler() {
-            LONGEST_PLACED_LAP
+        let (growth, longest) = if Current::is_scheduler() {
+            (2, LONGEST_PLACED_LAP)
         } else {
-            LONGEST_LAP
+            (UNPLACED_GROWTH, LONGEST_LAP)
         };
         let steps = match took {
-            Some(took) if took < SHORT_LAP => (self.steps * 2).min(longest),
+            // As many as would fill a short lap at this pace.
+            Some(took) if took < SHORT_LAP => {
+                let growth = growth.min((SHORT_LAP / (took + 1)) as u16);
+                (self.steps * growth).min(longest)
+            }
             _ => 1,
         };
         let used = u32::from(self.used).saturating_add(took.unwrap_or(0));

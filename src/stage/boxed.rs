@@ -8,6 +8,7 @@ use futures::Stream;
 use pin_project::pin_project;
 use sync_wrapper::SyncWrapper;
 
+use super::closed::{Feeder, Inline};
 use super::{Closed, Contained, Env, Next, Publisher, Repeatable, Stage, running};
 use crate::error::{Error, cast};
 use crate::sync::Mutex;
@@ -35,6 +36,12 @@ impl<P: Publisher> Stream for Seat<P> {
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<P::Item>> {
         self.project().stream.poll_next(cx)
+    }
+}
+
+impl<P: Publisher> Inline<P::Item> for Seat<P> {
+    fn as_feeder(self: Pin<&mut Self>) -> Option<Pin<&mut dyn Feeder<P::Item>>> {
+        Some(self.project().stream)
     }
 }
 

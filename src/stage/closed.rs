@@ -3,28 +3,48 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures::Stream;
-use futures::stream::BoxStream;
 
-use super::contained::Contained;
+use super::contained::{Contained, Feeding};
+use super::feed::Outlet;
 use super::hop::{Origin, Prefetch, Receiver};
-use super::{Count, Home, Next};
+use super::{Consumer, Count, Fed, Feed, Home, Next, pull};
 use crate::error::{Error, cast};
 use crate::hooks::Undelivered;
 
 /// A stage whose type has been erased. It never panics, and yields `None` for good once it ends.
 pub enum Closed<T> {
     /// It runs in whoever polls it.
-    Inline(BoxStream<'static, Result<T, Error>>),
+    Inline(Pin<Box<dyn Inline<T>>>),
     /// It runs in a task of its own.
     Remote(Receiver<T>),
     /// It has ended, or is about to with this error.
     Ended(Undelivered),
 }
 
+/// A contained stream behind a pointer.
+pub trait Inline<T>: Stream<Item = Result<T, Error>> + Send {
+    /// Itself, if it has a way of feeding.
+    fn as_feeder(self: Pin<&mut Self>) -> Option<Pin<&mut dyn Feeder<T>>> {
+        None
+    }
+}
+
+/// [`Feed`], for an erased consumer.
+pub trait Feeder<T> {
+    fn poll_into(self: Pin<&mut Self>, cx: &mut Context<'_>, outlet: &mut Outlet<'_, T>) -> Fed;
+}
+
 impl<T: 'static> Closed<T> {
+    /// Erases a stream that gains nothing by feeding, or that nothing will ask to feed.
     #[inline]
     pub(crate) fn new(stream: impl Stream<Item = Result<T, Error>> + Send + 'static) -> Self {
         cast(stream).unwrap_or_else(|stream| Self::Inline(Box::pin(Contained::new(stream))))
+    }
+
+    /// Erases a stream, and keeps its own way of feeding.
+    #[inline]
+    pub(crate) fn feeding(stream: impl Feed<T> + Send + 'static) -> Self {
+        cast(stream).unwrap_or_else(|stream| Self::Inline(Box::pin(Feeding::new(stream))))
     }
 }
 
@@ -77,6 +97,22 @@ impl<T> Stream for Closed<T> {
     #[inline(always)]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
         self.get_mut().poll(cx)
+    }
+}
+
+impl<T> Feed<T> for Closed<T> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        if let Self::Inline(stream) = &mut *self
+            && let Some(mut feeder) = stream.as_mut().as_feeder()
+        {
+            return consumer.erased(&mut |outlet| feeder.as_mut().poll_into(cx, outlet));
+        }
+        pull(self, cx, consumer)
     }
 }
 

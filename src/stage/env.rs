@@ -128,7 +128,7 @@ impl<'a> Env<'a> {
     /// Subscribes to the upstream of a guard, and starts its last stage if that is placed.
     #[inline]
     pub(crate) fn close<P: Publisher>(self, upstream: P) -> Erased<P::Item> {
-        self.close_stage(upstream.subscribe(self.before_close()).erase())
+        self.close_stage(upstream.subscribe(self.before_close()).erase_feeding())
     }
 
     /// Starts `stage`, which a guard follows, if it is placed.
@@ -144,7 +144,10 @@ impl<'a> Env<'a> {
     /// Subscribes to `publisher` and closes its last stage for good.
     #[inline(always)]
     pub(crate) fn start<P: Publisher>(self, publisher: P) -> Closed<P::Item> {
-        publisher.subscribe(self.before_close()).finish(self)
+        publisher
+            .subscribe(self.before_close())
+            .erase_feeding()
+            .finish(self)
     }
 
     /// Keeps this for subscriptions that are made later, beside or after others.

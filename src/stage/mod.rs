@@ -10,6 +10,7 @@ mod composed;
 mod contained;
 mod env;
 mod errand;
+mod feed;
 mod home;
 pub(crate) mod hop;
 mod labels;
@@ -21,14 +22,13 @@ mod running;
 
 use std::task::{Context, Poll};
 
-use futures::Stream;
-
 pub use self::boxed::{Boxed, BoxedOnce};
 pub(crate) use self::closed::Closed;
 pub(crate) use self::composed::{Composed, Late, Subscribe};
 pub(crate) use self::contained::Contained;
 pub(crate) use self::env::{Env, OwnedEnv};
 pub(crate) use self::errand::{Errand, caught, detach};
+pub(crate) use self::feed::{Consumer, Fed, Feed, Local, PAUSED, Pulled, feed_last, pull};
 pub(crate) use self::home::Home;
 pub(crate) use self::labels::Labels;
 pub(crate) use self::nesting::set_apart;
@@ -55,7 +55,7 @@ pub trait Publisher: Send + Sized + 'static {
 
     /// It is never polled after it has yielded an error or `None`.
     #[doc(hidden)]
-    type Stream: Stream<Item = Result<Self::Item, Error>> + Send + 'static;
+    type Stream: Feed<Self::Item> + Send + 'static;
 
     /// Whether the first poll always gives its only signal, so that it can be read on the stack.
     #[doc(hidden)]
@@ -84,7 +84,7 @@ pub trait Source: Send + Sized + 'static {
     type Item: Send + 'static;
 
     #[doc(hidden)]
-    type Stream: Stream<Item = Result<Self::Item, Error>> + Send + 'static;
+    type Stream: Feed<Self::Item> + Send + 'static;
 
     #[doc(hidden)]
     const COUNT: Count;
@@ -108,14 +108,14 @@ pub trait Source: Send + Sized + 'static {
     fn start(self, env: Env<'_>) -> Closed<Self::Item> {
         let env = env.before_close();
         self.open(env)
-            .map_or_else(|closed| closed, |stage| stage.finish(env))
+            .map_or_else(|closed| closed, |stage| stage.erase_feeding().finish(env))
     }
 
     /// Subscribes, as the upstream of another operator.
     #[doc(hidden)]
     fn stage(self, env: Env<'_>) -> Stage<Closed<Self::Item>> {
         let closed = |stream| Stage::guard(stream, Place::Unplaced, Self::COUNT, env);
-        self.open(env).map_or_else(closed, Stage::erase)
+        self.open(env).map_or_else(closed, Stage::erase_feeding)
     }
 }
 

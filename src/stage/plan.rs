@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures::Stream;
 
 use super::hop::{Head, InTurn, Origin, Prefetch};
-use super::{Closed, Env};
+use super::{Closed, Env, Feed};
 use crate::Error;
 use crate::scheduler::{Scheduler, Site};
 
@@ -207,6 +207,15 @@ where
     #[inline]
     pub(crate) fn erase(self) -> Erased<T> {
         self.with(Closed::new)
+    }
+
+    /// As [`erase`](Self::erase), and keeps the stream's own way of feeding.
+    #[inline]
+    pub(crate) fn erase_feeding(self) -> Erased<T>
+    where
+        S: Feed<T>,
+    {
+        self.with(Closed::feeding)
     }
 
     /// Closes the stage for good: nothing is going to be added to it.

@@ -16,6 +16,8 @@ pub(crate) struct Running<T> {
     ambient: Ambient,
     /// Set if the reader may have no runtime of its own.
     home: Option<Home>,
+    /// It has neither a context nor a home to set.
+    is_plain: bool,
 }
 
 impl<T> Running<T> {
@@ -31,6 +33,7 @@ impl<T> Running<T> {
 
     pub(super) fn new(stream: Closed<T>, ambient: Ambient, home: Option<Home>) -> Self {
         Self {
+            is_plain: home.is_none() && ambient.is_empty(),
             stream,
             ambient,
             home,
@@ -39,20 +42,35 @@ impl<T> Running<T> {
 
     #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        let is_set = self.is_set();
+        match &mut self.stream {
+            Closed::Inline(stream) if is_set => stream.as_mut().poll_next(cx),
+            _ => self.poll_otherwise(cx),
+        }
+    }
+
+    /// Out of line, so that the reader's loop stays small.
+    #[inline(never)]
+    fn poll_otherwise(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         if self.needs_setting() {
             return self.within(|stream| stream.poll(cx));
         }
         self.stream.poll(cx)
     }
 
+    /// Whether the thread has the right context and runtime as it is.
+    #[inline(always)]
+    fn is_set(&self) -> bool {
+        self.is_plain && crate::Context::is_current_empty()
+    }
+
     /// A receiver runs no code of the user's, and has nothing that needs a runtime.
     #[inline(always)]
     fn needs_setting(&self) -> bool {
-        matches!(self.stream, Closed::Inline(_))
-            && !(self.home.is_none() && self.ambient.changes_nothing())
+        matches!(self.stream, Closed::Inline(_)) && !self.is_set()
     }
 
-    #[inline(never)]
+    #[inline]
     fn within<R>(&mut self, f: impl FnOnce(&mut Closed<T>) -> R) -> R {
         let _entered = self.home.as_ref().map(|home| home.runtime.enter());
         self.ambient.run(|| f(&mut self.stream))
@@ -71,7 +89,8 @@ impl<T> Drop for Running<T> {
 /// Subscribes to a whole pipeline. Without a `home`, a runtime must be entered.
 #[inline(always)]
 pub(super) fn subscribe<P: Publisher>(publisher: P, home: Option<&Home>) -> Closed<P::Item> {
-    catch(|| Env::new(home).start(publisher)).unwrap_or_else(Closed::failed)
+    let env = Env::new(home);
+    catch(|| publisher.subscribe(env).finish(env)).unwrap_or_else(Closed::failed)
 }
 
 /// Subscribes to an instant pipeline and reads it, with no allocation.

@@ -9,7 +9,7 @@ use pin_project::pin_project;
 use super::cut::{BySize, Cut};
 use crate::Error;
 use crate::hooks::Undelivered;
-use crate::stage::{Contained, Count, Env, Next, Publisher, Stage};
+use crate::stage::{Contained, Count, Env, Feed, Next, Publisher, Stage};
 
 /// The recipe that cuts at a size, and at each pause.
 #[derive(Clone, Debug)]
@@ -60,3 +60,5 @@ impl<S: Stream<Item = Result<T, Error>>, T> Stream for Pausing<S> {
         Poll::Ready(Some(Ok(Cut::Here)))
     }
 }
+
+impl<S: Feed<T>, T> Feed<Cut<T>> for Pausing<S> {}

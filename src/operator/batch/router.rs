@@ -31,7 +31,7 @@ use super::table::{Ending, Room, Table};
 use crate::hooks::SharedError;
 use crate::scheduler::Pacer;
 use crate::stage::{
-    BoxedOnce, Closed, Content, Count, Env, Erased, Errand, Next, Publisher, Stage, caught,
+    BoxedOnce, Closed, Content, Count, Env, Erased, Errand, Feed, Next, Publisher, Stage, caught,
 };
 use crate::sync::Mutex;
 use crate::{Error, ErrorKind};
@@ -317,6 +317,8 @@ impl<K: Send + 'static, T: Send + 'static> Stream for Reader<K, T> {
         next
     }
 }
+
+impl<K: Send + 'static, T: Send + 'static> Feed<T> for Reader<K, T> {}
 
 impl<K, T> Drop for Reader<K, T> {
     fn drop(&mut self) {

@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use crate::Error;
 use crate::operator::call::TryCall;
 use crate::scheduler::{Site, shared};
-use crate::stage::{Content, Count, Env, Next, Place, Publisher, Stage, Target};
+use crate::stage::{Content, Count, Env, Feed, Next, Place, Publisher, Stage, Target};
 
 /// The recipe of `from_callable` and `from_supplier`: a closure and its argument.
 #[pin_project]
@@ -55,6 +55,8 @@ impl<C: TryCall<A>, A> Stream for Callable<C, A> {
         Poll::Ready(call.map(|(mut call, argument)| call.try_call(argument)))
     }
 }
+
+impl<C: TryCall<A>, A> Feed<C::Value> for Callable<C, A> {}
 
 /// The recipe of `Mono::blocking`.
 #[derive(Clone, Debug)]

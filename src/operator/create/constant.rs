@@ -7,7 +7,7 @@ use std::task::{Context, Poll};
 use futures::{Stream, stream};
 
 use crate::Error;
-use crate::stage::{Closed, Content, Count, Env, Next, Place, Publisher, Stage};
+use crate::stage::{Closed, Content, Count, Env, Feed, Next, Place, Publisher, Stage};
 
 /// The recipe of `just`.
 #[derive(Clone, Debug)]
@@ -41,6 +41,8 @@ impl<T> Stream for Just<T> {
         Poll::Ready(self.0.take().map(Ok))
     }
 }
+
+impl<T> Feed<T> for Just<T> {}
 
 /// The recipe of `empty`.
 #[derive(Debug)]

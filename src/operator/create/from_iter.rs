@@ -1,3 +1,4 @@
+use std::ops::ControlFlow::Break;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -6,7 +7,7 @@ use pin_project::pin_project;
 
 use crate::Error;
 use crate::scheduler::Pacer;
-use crate::stage::{Content, Count, Env, Next, Publisher, Stage};
+use crate::stage::{Consumer, Content, Count, Env, Fed, Feed, Local, Next, Publisher, Stage};
 
 /// The recipe of `from_iter`.
 #[derive(Clone, Debug)]
@@ -51,6 +52,35 @@ impl<I: IntoIterator> Stream for Iterating<I, I::IntoIter> {
             .get_or_insert_with(|| begin(this.values.take()));
         Poll::Ready(iterator.next().map(Ok))
     }
+}
+
+impl<I: IntoIterator> Feed<I::Item> for Iterating<I, I::IntoIter> {
+    #[inline]
+    fn poll_feed<K: Consumer<I::Item>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        let this = self.project();
+        let mut iterator = Local::new(this.iterator);
+        let iterator = (iterator.value).get_or_insert_with(|| begin(this.values.take()));
+        feed_from(iterator, this.pacer, cx, consumer)
+    }
+}
+
+/// Feeds the items of `iterator`, and gives way now and then.
+#[inline(always)]
+pub(crate) fn feed_from<I: Iterator>(
+    iterator: &mut I,
+    pacer: &mut Pacer,
+    cx: &mut Context<'_>,
+    consumer: &mut impl Consumer<I::Item>,
+) -> Fed {
+    let paused = pacer.poll_steps(cx, |_| match iterator.next() {
+        Some(value) => consumer.consume(value).map_break(|()| true),
+        None => Break(false),
+    });
+    paused.map(|paused| paused.then_some(Ok(())))
 }
 
 #[cold]

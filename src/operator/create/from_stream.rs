@@ -1,3 +1,4 @@
+use std::ops::ControlFlow::Break;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -6,7 +7,7 @@ use pin_project::pin_project;
 
 use crate::Error;
 use crate::scheduler::Pacer;
-use crate::stage::{Content, Count, Env, Next, Publisher, Stage};
+use crate::stage::{Consumer, Content, Count, Env, Fed, Feed, Next, PAUSED, Publisher, Stage};
 
 /// The recipe of `from_stream`.
 #[derive(Clone, Debug)]
@@ -46,5 +47,28 @@ impl<S: Stream> Stream for Paced<S> {
             this.pacer.rest();
         }
         next.map(|next| next.map(Ok))
+    }
+}
+
+impl<S: Stream> Feed<S::Item> for Paced<S> {
+    #[inline]
+    fn poll_feed<K: Consumer<S::Item>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        let this = self.project();
+        let mut stream = this.stream;
+        let fed = ready!(this.pacer.poll_steps(cx, |cx| {
+            match stream.as_mut().poll_next(cx) {
+                Poll::Ready(Some(value)) => consumer.consume(value).map_break(|()| PAUSED),
+                Poll::Ready(None) => Break(Poll::Ready(None)),
+                Poll::Pending => Break(Poll::Pending),
+            }
+        }));
+        if fed.is_pending() {
+            this.pacer.rest();
+        }
+        fed
     }
 }

@@ -1,3 +1,4 @@
+use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -5,9 +6,10 @@ use futures::Stream;
 use num_traits::{PrimInt, WrappingAdd};
 use pin_project::pin_project;
 
+use super::from_iter::feed_from;
 use crate::Error;
 use crate::scheduler::Pacer;
-use crate::stage::{Content, Count, Env, Next, Publisher, Stage};
+use crate::stage::{Consumer, Content, Count, Env, Fed, Feed, Next, Publisher, Stage};
 
 /// The recipe of `range`.
 #[derive(Clone, Debug)]
@@ -31,6 +33,16 @@ impl<T: PrimInt + WrappingAdd> Range<T> {
             next: start,
             end: start.wrapping_add(&count),
         })
+    }
+}
+
+impl<T: PrimInt + WrappingAdd> Iterator for Range<T> {
+    type Item = T;
+
+    #[inline]
+    fn next(&mut self) -> Option<T> {
+        let after = self.next.wrapping_add(&T::one());
+        (self.next != self.end).then(|| mem::replace(&mut self.next, after))
     }
 }
 
@@ -61,12 +73,22 @@ impl<T: PrimInt + WrappingAdd> Stream for Counting<T> {
     #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
         let this = self.project();
-        let value = this.range.next;
-        if value == this.range.end {
-            return Poll::Ready(None);
-        }
         ready!(this.pacer.poll_step(cx));
-        this.range.next = value.wrapping_add(&T::one());
-        Poll::Ready(Some(Ok(value)))
+        Poll::Ready(this.range.next().map(Ok))
+    }
+}
+
+impl<T: PrimInt + WrappingAdd> Feed<T> for Counting<T> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        let this = self.project();
+        let mut range = this.range.clone();
+        let fed = feed_from(&mut range, this.pacer, cx, consumer);
+        *this.range = range;
+        fed
     }
 }

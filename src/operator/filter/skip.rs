@@ -9,15 +9,15 @@ pub struct Skip(pub(crate) usize);
 
 impl<T: Send + 'static> Step<T> for Skip {
     type Output = T;
-    type State = ();
+    type State = usize;
     const HAS_CLOSURE: bool = false;
 
     #[inline]
-    fn next(&mut self, (): &mut (), value: T) -> Flow<T> {
-        if self.0 == 0 {
+    fn next(&mut self, skipped: &mut usize, value: T) -> Flow<T> {
+        if *skipped == self.0 {
             return Flow::Emit(value);
         }
-        self.0 -= 1;
+        *skipped += 1;
         Flow::Skip
     }
 }

@@ -10,33 +10,32 @@ pub struct Take<P> {
 
 impl<P: Publisher> Publisher for Take<P> {
     type Item = P::Item;
-    type Stream = Steps<P::Stream, Countdown, ()>;
+    type Stream = Steps<P::Stream, Quota, usize>;
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let countdown = Countdown(self.count);
+        let quota = Quota(self.count);
         if self.count == 0 {
-            let mut stage =
-                Stage::source(Steps::new(None, countdown), Content::Passive, Count::One);
+            let mut stage = Stage::source(Steps::new(None, quota), Content::Passive, Count::One);
             stage.place = self.upstream.place();
             return stage;
         }
-        Stepped::new(self.upstream.recipe, countdown).subscribe(env)
+        Stepped::new(self.upstream.recipe, quota).subscribe(env)
     }
 }
 
 #[derive(Debug)]
-pub struct Countdown(usize);
+pub struct Quota(usize);
 
-impl<T: Send + 'static> Step<T> for Countdown {
+impl<T: Send + 'static> Step<T> for Quota {
     type Output = T;
-    type State = ();
+    type State = usize;
     const HAS_CLOSURE: bool = false;
 
     #[inline]
-    fn next(&mut self, (): &mut (), value: T) -> Flow<T> {
-        self.0 -= 1;
-        if self.0 == 0 {
+    fn next(&mut self, taken: &mut usize, value: T) -> Flow<T> {
+        *taken += 1;
+        if *taken == self.0 {
             Flow::Last(value)
         } else {
             Flow::Emit(value)

@@ -1,7 +1,7 @@
 use futures::Stream;
 
 use crate::Error;
-use crate::stage::{Closed, Content, Count, Env, Source, Stage};
+use crate::stage::{Closed, Content, Count, Env, Pulled, Source, Stage};
 
 /// A source whose closed stream goes through a function of ours, which adds no values.
 pub(crate) struct Adapted<S, F>(pub(crate) S, pub(crate) F);
@@ -14,12 +14,12 @@ where
     U: Send + 'static,
 {
     type Item = U;
-    type Stream = R;
+    type Stream = Pulled<R>;
     const COUNT: Count = S::COUNT;
 
-    fn open(self, env: Env<'_>) -> Result<Stage<R>, Closed<U>> {
+    fn open(self, env: Env<'_>) -> Result<Stage<Pulled<R>>, Closed<U>> {
         Ok(Stage::source(
-            (self.1)(self.0.start(env)),
+            Pulled((self.1)(self.0.start(env))),
             Content::Guard,
             S::COUNT,
         ))

@@ -34,7 +34,7 @@ use self::starter::{Launched, Starter};
 use super::call::{Call, Identity};
 use crate::error::{Error, nonzero};
 use crate::stage::{
-    Closed, Content, Env, Erased, Next, OwnedEnv, Publisher, Source, Stage, set_apart,
+    Closed, Content, Env, Erased, Feed, Next, OwnedEnv, Publisher, Source, Stage, set_apart,
 };
 
 /// How many inners `flat_map` runs at once.
@@ -225,4 +225,9 @@ where
             Projection::Apart(joined) => joined.poll(cx),
         }
     }
+}
+
+impl<S, C, I: Source> Feed<I::Item> for Flatten<S, C, I> where
+    Self: Stream<Item = Result<I::Item, Error>>
+{
 }

@@ -6,7 +6,7 @@ use pin_project::pin_project;
 
 use crate::Error;
 use crate::scheduler::Pacer;
-use crate::stage::{Count, Env, Next, Publisher, Stage};
+use crate::stage::{Count, Env, Feed, Next, Publisher, Stage};
 
 /// The recipe that emits the items of each value of `P`.
 #[derive(Clone, Debug)]
@@ -66,4 +66,9 @@ impl<S: Stream<Item = Result<I, Error>>, I: IntoIterator> Stream for Spreading<S
             }
         }
     }
+}
+
+impl<S, J: Iterator> Feed<J::Item> for Spreading<S, J> where
+    Self: Stream<Item = Result<J::Item, Error>>
+{
 }

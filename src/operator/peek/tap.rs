@@ -10,7 +10,7 @@ use std::task::{Context, Poll, ready};
 use futures::Stream;
 
 use crate::operator::transform::signal::Signal;
-use crate::stage::{Closed, Count, Env, Erased, Next, Publisher};
+use crate::stage::{Closed, Consumer, Count, Env, Erased, Fed, Feed, Next, Publisher, pull};
 use crate::{Error, hooks};
 
 /// How a subscription ended.
@@ -134,7 +134,9 @@ where
     };
     env.close(upstream)
         .counted(count)
-        .with_guard(env, |upstream| Tapped::new(upstream, count, listener))
+        .with_guard(env, |upstream| {
+            Closed::feeding(Tapped::new(upstream, count, listener))
+        })
 }
 
 pub(crate) fn do_finally<P, F>(
@@ -266,6 +268,28 @@ impl<T, F: FnMut(TapEvent<'_, T>)> Stream for Tapped<T, F> {
             this.end(TapEvent::Complete);
         }
         Poll::Ready(next)
+    }
+}
+
+/// It shows the listener only the ending, so it is for one that wants no more.
+impl<T, F: FnMut(TapEvent<'_, T>)> Feed<T> for Tapped<T, F> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        if self.count == Count::One || self.phase == Phase::Ended {
+            return pull(self, cx, consumer);
+        }
+        let this = self.get_mut();
+        let fed = ready!(Pin::new(&mut this.upstream).poll_feed(cx, consumer));
+        match &fed {
+            Some(Ok(())) => {}
+            Some(Err(error)) => this.fail(error),
+            None => this.end(TapEvent::Complete),
+        }
+        Poll::Ready(fed)
     }
 }
 

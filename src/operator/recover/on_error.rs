@@ -1,5 +1,11 @@
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+
+use futures::Stream;
+use pin_project::pin_project;
+
 use crate::operator::sequel::followed_by;
-use crate::stage::{Env, Erased, Next, Publisher, Source, polled};
+use crate::stage::{Closed, Consumer, Env, Erased, Fed, Feed, Next, Publisher, Source, feed_last};
 use crate::{BoxError, Error};
 
 /// Goes on with the source that `fallback` gives for an error that `accepts` takes.
@@ -67,15 +73,51 @@ fn replace_error<P: Publisher>(
     env: Env<'_>,
     replace: impl FnOnce(Error) -> Next<P::Item> + Send + 'static,
 ) -> Erased<P::Item> {
-    let mut replace = Some(replace);
-    env.close(upstream).with_guard(env, |mut upstream| {
-        polled(move |cx| {
-            upstream.poll(cx).map(|next| match next? {
-                Ok(value) => Some(Ok(value)),
-                Err(error) => replace.take()?(error),
-            })
+    env.close(upstream).with_guard(env, |upstream| {
+        Closed::feeding(Replacing {
+            upstream,
+            replace: Some(replace),
         })
     })
+}
+
+/// Puts a last signal in the place of upstream's error.
+#[pin_project]
+struct Replacing<T, F> {
+    upstream: Closed<T>,
+    replace: Option<F>,
+}
+
+impl<T, F: FnOnce(Error) -> Next<T>> Replacing<T, F> {
+    fn replace(&mut self, error: Error) -> Next<T> {
+        self.replace.take()?(error)
+    }
+}
+
+impl<T, F: FnOnce(Error) -> Next<T>> Stream for Replacing<T, F> {
+    type Item = Result<T, Error>;
+
+    #[inline]
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        Poll::Ready(match ready!(self.upstream.poll(cx)) {
+            Some(Err(error)) => self.replace(error),
+            next => next,
+        })
+    }
+}
+
+impl<T, F: FnOnce(Error) -> Next<T>> Feed<T> for Replacing<T, F> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        match ready!(Pin::new(&mut self.upstream).poll_feed(cx, consumer)) {
+            Some(Err(error)) => feed_last(self.replace(error).transpose()?, consumer),
+            fed => Poll::Ready(fed),
+        }
+    }
 }
 
 /// The predicate of the forms that take none.

@@ -1,5 +1,5 @@
+use std::iter;
 use std::marker::PhantomData;
-use std::{iter, mem};
 
 use crate::operator::step::{Flow, Step};
 use crate::stage::{Count, Next};
@@ -16,17 +16,18 @@ impl<C> Clone for Collect<C> {
 
 impl<T, C: Default + Extend<T> + Send + 'static> Step<T> for Collect<C> {
     type Output = C;
-    type State = C;
+    type State = Option<C>;
     const HAS_CLOSURE: bool = false;
     const COUNT: Option<Count> = Some(Count::One);
 
     #[inline]
-    fn next(&mut self, collection: &mut C, value: T) -> Flow<C> {
-        collection.extend(iter::once(value));
+    fn next(&mut self, collection: &mut Option<C>, value: T) -> Flow<C> {
+        collection.get_or_insert_default().extend(iter::once(value));
         Flow::Skip
     }
 
-    fn complete(&mut self, collection: &mut C) -> Next<C> {
-        Some(Ok(mem::take(collection)))
+    #[inline]
+    fn complete(&mut self, collection: &mut Option<C>) -> Next<C> {
+        Some(Ok(collection.take().unwrap_or_default()))
     }
 }

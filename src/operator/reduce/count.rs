@@ -17,6 +17,7 @@ impl<T> Step<T> for Tally {
         Flow::Skip
     }
 
+    #[inline]
     fn complete(&mut self, count: &mut usize) -> Next<usize> {
         Some(Ok(*count))
     }

@@ -4,33 +4,34 @@ use crate::stage::{Count, Next};
 /// The step of `fold`.
 #[derive(Clone, Debug)]
 pub struct Fold<A, F> {
-    /// `None` only while `f` has it.
-    accumulator: Option<A>,
+    /// `None` from the first value on.
+    seed: Option<A>,
     f: F,
 }
 
 impl<A, F> Fold<A, F> {
     pub(crate) fn new(seed: A, f: F) -> Self {
-        let accumulator = Some(seed);
-        Self { accumulator, f }
+        let seed = Some(seed);
+        Self { seed, f }
     }
 }
 
 impl<T, A: Send + 'static, F: FnMut(A, T) -> A + Send + 'static> Step<T> for Fold<A, F> {
     type Output = A;
-    type State = ();
+    type State = Option<A>;
     const HAS_CLOSURE: bool = true;
     const COUNT: Option<Count> = Some(Count::One);
 
     #[inline]
-    fn next(&mut self, (): &mut (), value: T) -> Flow<A> {
-        let sum = self.accumulator.take().expect("no value follows an ending");
-        self.accumulator = Some((self.f)(sum, value));
+    fn next(&mut self, sum: &mut Option<A>, value: T) -> Flow<A> {
+        let so_far = sum.take().or_else(|| self.seed.take());
+        *sum = Some((self.f)(so_far.expect("no value follows an ending"), value));
         Flow::Skip
     }
 
-    fn complete(&mut self, (): &mut ()) -> Next<A> {
-        self.accumulator.take().map(Ok)
+    #[inline]
+    fn complete(&mut self, sum: &mut Option<A>) -> Next<A> {
+        sum.take().or_else(|| self.seed.take()).map(Ok)
     }
 }
 
@@ -53,6 +54,7 @@ impl<T: Send + 'static, F: FnMut(T, T) -> T + Send + 'static> Step<T> for Reduce
         Flow::Skip
     }
 
+    #[inline]
     fn complete(&mut self, sum: &mut Option<T>) -> Next<Option<T>> {
         Some(Ok(sum.take()))
     }

@@ -33,7 +33,7 @@ pub(crate) fn do_first<P: Publisher>(
 ) -> Erased<P::Item> {
     contained(upstream, env, |upstream| {
         callback();
-        upstream.recipe.subscribe(env).erase()
+        upstream.recipe.subscribe(env).erase_feeding()
     })
 }
 
@@ -43,7 +43,7 @@ pub(crate) fn do_on_subscribe<P: Publisher>(
     env: Env<'_>,
 ) -> Erased<P::Item> {
     contained(upstream, env, |upstream| {
-        let stage = upstream.recipe.subscribe(env).erase();
+        let stage = upstream.recipe.subscribe(env).erase_feeding();
         callback();
         stage
     })

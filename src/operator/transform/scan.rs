@@ -1,13 +1,7 @@
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
-
-use futures::Stream;
-use pin_project::pin_project;
-
-use crate::Error;
 use crate::operator::call::Call;
-use crate::operator::step::{Flow, Step};
-use crate::stage::{Count, Env, Next, Publisher, Stage};
+use crate::operator::optional::some;
+use crate::operator::step::{Flow, Step, Stepped, Steps};
+use crate::stage::{Count, Env, Publisher, Stage};
 
 /// The recipe of `scan` and `scan_with`.
 #[derive(Clone, Debug)]
@@ -25,55 +19,44 @@ where
     F: FnMut(A, P::Item) -> A + Send + 'static,
 {
     type Item = A;
-    type Stream = Scanning<P::Stream, C, F, A>;
+    type Stream = Steps<P::Stream, Running<C, F>, Option<A>>;
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
         let Self { upstream, seed, f } = self;
-        let stage = upstream.subscribe(env.before_closure()).in_turn();
-        let scan = |upstream| Scanning {
-            upstream,
-            seed,
-            f,
-            sum: None,
-        };
-        stage.with_closure(scan).counted(Count::Many)
+        let stage = Stepped::new(upstream, Running { seed, f }).subscribe(env);
+        stage.in_turn()
     }
 }
 
-#[pin_project]
 #[derive(Debug)]
-pub struct Scanning<S, C, F, A> {
-    #[pin]
-    upstream: S,
+pub struct Running<C, F> {
     seed: C,
     f: F,
-    /// `None` until the seed has been emitted.
-    sum: Option<A>,
 }
 
-impl<S, T, C, A, F> Stream for Scanning<S, C, F, A>
+impl<T, C, A, F> Step<T> for Running<C, F>
 where
-    S: Stream<Item = Result<T, Error>>,
     C: Call<(), Output = A>,
-    A: Clone,
-    F: FnMut(A, T) -> A,
+    A: Clone + Send + 'static,
+    F: FnMut(A, T) -> A + Send + 'static,
 {
-    type Item = Result<A, Error>;
+    type Output = A;
+    /// `None` until the seed has been emitted.
+    type State = Option<A>;
+    const HAS_CLOSURE: bool = true;
+    const COUNT: Option<Count> = Some(Count::Many);
 
     #[inline]
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<A>> {
-        let this = self.project();
-        *this.sum = if this.sum.is_none() {
-            Some(this.seed.call(()))
-        } else {
-            let next = ready!(this.upstream.poll_next(cx)).transpose()?;
-            this.sum
-                .take()
-                .zip(next)
-                .map(|(sum, value)| (this.f)(sum, value))
-        };
-        Poll::Ready(this.sum.clone().map(Ok))
+    fn first(&mut self, sum: &mut Option<A>) -> Option<A> {
+        sum.is_none()
+            .then(|| sum.insert(self.seed.call(())).clone())
+    }
+
+    #[inline]
+    fn next(&mut self, sum: &mut Option<A>, value: T) -> Flow<A> {
+        *sum = sum.take().map(|sum| (self.f)(sum, value));
+        some(sum.clone())
     }
 }
 
