@@ -12,7 +12,7 @@ use super::table::{Table, Taken};
 use crate::Error;
 use crate::operator::backlog::Backlog;
 use crate::scheduler::Pacer;
-use crate::stage::{Content, Count, Env, Next, Publisher, Stage};
+use crate::stage::{Content, Count, Env, Feed, Next, Publisher, Stage};
 
 /// Copies a key, for a lane that its unread values open again when it is dropped.
 pub(super) type Reopen<K> = Option<fn(&K) -> K>;
@@ -137,6 +137,8 @@ impl<K: Send + 'static, T: Send + 'static> Stream for Reader<K, T> {
         Poll::Ready(values.pop_front().map(Ok))
     }
 }
+
+impl<K: Send + 'static, T: Send + 'static> Feed<T> for Reader<K, T> {}
 
 impl<K: Send + 'static, T: Send + 'static> Link<K, T> {
     #[inline(never)]
