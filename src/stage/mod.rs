@@ -19,6 +19,7 @@ mod pipeline;
 mod plan;
 mod polled;
 mod running;
+mod typed;
 
 use std::task::{Context, Poll};
 
@@ -36,6 +37,7 @@ pub(crate) use self::pipeline::{Pipeline, Unsubscribed};
 pub(crate) use self::plan::{Content, Count, Erased, Place, Stage, Target};
 pub(crate) use self::polled::polled;
 pub(crate) use self::running::Running;
+pub(crate) use self::typed::Typed;
 use crate::Error;
 
 /// What a stream of a pipeline yields: a value, an error, or `None` for completion.
