@@ -5,9 +5,10 @@ use super::filter::Itself;
 use crate::Mono;
 use crate::error::nonzero;
 use crate::operator::batch::buffer::{Buffered, Gather, GatherOverlapping, Overlapped};
-use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Cut, Rule, Since};
+use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Cut, Rule};
 use crate::operator::batch::overlap::{self, LastBatches, Overlap, Sliding};
 use crate::operator::batch::pause::BySizeOrPause;
+use crate::operator::batch::timed::{BySizeOrTime, Since};
 use crate::operator::flatten::Spread;
 use crate::operator::step::Stepped;
 use crate::operator::time::Interval;
@@ -16,7 +17,6 @@ use crate::stage::{Composed, Publisher, Source};
 /// The recipes that mark where buffers and windows end.
 pub(super) type CutOn<P, S, T> = Composed<P, S, Cut<T>>;
 pub(super) type CutEvery<P, T> = CutOn<P, Flux<u64, Interval>, T>;
-pub(super) type CutInTime<P, T> = CutOn<P, (BySize, Duration, Since), T>;
 pub(super) type OpenWhen<P, S, F, T> = Composed<P, (S, F), Overlap<T>>;
 pub(super) type OpenEvery<P, T> = OpenWhen<P, Flux<u64, Interval>, Duration, T>;
 
@@ -95,7 +95,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self,
         size: usize,
         limit: Duration,
-    ) -> Flux<Vec<T>, Buffered<CutInTime<P, T>>> {
+    ) -> Flux<Vec<T>, Buffered<BySizeOrTime<P>>> {
         self.cut_in_time(size, limit, Since::FirstValue).gather()
     }
 
@@ -385,15 +385,15 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         size: usize,
         limit: Duration,
         since: Since,
-    ) -> Flux<Cut<T>, CutInTime<P, T>> {
-        let arguments = || {
-            Ok((
-                BySize(nonzero("the buffer or window size", size)?),
-                nonzero("the time limit", limit)?,
+    ) -> Flux<Cut<T>, BySizeOrTime<P>> {
+        self.try_lift(|upstream| {
+            Ok(BySizeOrTime {
+                upstream,
+                size: BySize(nonzero("the buffer or window size", size)?),
+                limit: nonzero("the time limit", limit)?,
                 since,
-            ))
-        };
-        self.try_compose(arguments(), cut::by_size_or_time)
+            })
+        })
     }
 
     pub(super) fn cut_every(self, period: Duration) -> Flux<Cut<T>, CutEvery<P, T>> {

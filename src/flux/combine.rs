@@ -2,8 +2,9 @@ use super::{Flux, FluxOnce};
 use crate::operator::batch::spans::EitherSpan;
 use crate::operator::batch::window::group_join;
 use crate::operator::combine::join::{self, Pairs};
+use crate::operator::combine::latest;
 use crate::operator::combine::race::{self, Winner};
-use crate::operator::combine::{latest, zip};
+use crate::operator::combine::zip::{self, ZipWith};
 use crate::operator::create::FromIter;
 use crate::operator::flatten::Spread;
 use crate::operator::step::Stepped;
@@ -33,7 +34,7 @@ impl<T: Send + 'static, U: Send + 'static> Flux<(T, U)> {
     /// assert_eq!(pairs.collect_list().await?, [(1, 'a'), (2, 'b')]);
     /// # Ok(()) }
     /// ```
-    pub fn zip<A, B>(left: A, right: B) -> Flux<(T, U), Paired<Composed<A, (), T>, T, B>>
+    pub fn zip<A, B>(left: A, right: B) -> Flux<(T, U), ZipWith<Composed<A, (), T>, B>>
     where
         A: Source<Item = T>,
         B: Source<Item = U>,
@@ -206,8 +207,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias("zipWith", "zip"))]
-    pub fn zip_with<S: Source>(self, other: S) -> Flux<(T, S::Item), Paired<P, T, S>> {
-        self.compose(other, zip::zip_with)
+    pub fn zip_with<S: Source>(self, other: S) -> Flux<(T, S::Item), ZipWith<P, S>> {
+        self.lift(|upstream| ZipWith(upstream, other))
     }
 
     /// Pairs values with the items of `values` by position, until either has no more.
@@ -226,7 +227,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     pub fn zip_with_iterable<U, I>(
         self,
         values: I,
-    ) -> Flux<(T, U), Paired<P, T, Flux<U, FromIter<I>>>>
+    ) -> Flux<(T, U), ZipWith<P, Flux<U, FromIter<I>>>>
     where
         I: IntoIterator<Item = U, IntoIter: Send> + Send + 'static,
         U: Send + 'static,

@@ -1,7 +1,8 @@
 use std::cmp::Ordering;
 
 use super::Flux;
-use crate::operator::combine::merge::{self, Among};
+use crate::operator::combine::merge::MergeWith;
+use crate::operator::combine::sorted::{self, Among};
 use crate::operator::create::FromIter;
 use crate::operator::flatten::{Mode, delay_error, flatten_list};
 use crate::stage::{Composed, Publisher, Source};
@@ -138,7 +139,7 @@ impl<T: Send + 'static> Flux<T> {
         Flux::new(Composed::new(
             Vec::from_iter(sources),
             (Among::All, compare),
-            merge::merge_sorted,
+            sorted::merge_sorted,
         ))
     }
 
@@ -165,7 +166,7 @@ impl<T: Send + 'static> Flux<T> {
         Flux::new(Composed::new(
             Vec::from_iter(sources),
             (Among::All, compare),
-            merge::merge_sorted_delay_error,
+            sorted::merge_sorted_delay_error,
         ))
     }
 
@@ -201,7 +202,7 @@ impl<T: Send + 'static> Flux<T> {
         Flux::new(Composed::new(
             Vec::from_iter(sources),
             (Among::Ready, compare),
-            merge::merge_sorted,
+            sorted::merge_sorted,
         ))
     }
 
@@ -228,7 +229,7 @@ impl<T: Send + 'static> Flux<T> {
         Flux::new(Composed::new(
             Vec::from_iter(sources),
             (Among::Ready, compare),
-            merge::merge_sorted_delay_error,
+            sorted::merge_sorted_delay_error,
         ))
     }
 }
@@ -253,8 +254,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias("mergeWith", "select", "merge"))]
-    pub fn merge_with<S: Source<Item = T>>(self, other: S) -> Flux<T, Composed<P, S, T>> {
-        self.compose(other, merge::merge_with)
+    pub fn merge_with<S: Source<Item = T>>(self, other: S) -> Flux<T, MergeWith<P, S>> {
+        self.lift(|upstream| MergeWith(upstream, other))
     }
 
     /// Merges this sorted Flux with another, as [`merge_comparing`](Self::merge_comparing) does.
@@ -273,6 +274,6 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         S: Source<Item = T>,
         F: FnMut(&T, &T) -> Ordering + Send + 'static,
     {
-        self.compose((other, compare), merge::merge_sorted_with)
+        self.compose((other, compare), sorted::merge_sorted_with)
     }
 }

@@ -1,11 +1,12 @@
 use std::hash::Hash;
 use std::time::Duration;
 
-use super::buffer::{CutEvery, CutInTime, CutOn, OpenEvery, OpenWhen};
+use super::buffer::{CutEvery, CutOn, OpenEvery, OpenWhen};
 use super::filter::Itself;
 use super::{Flux, FluxOnce};
-use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Rule, Since};
+use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Rule};
 use crate::operator::batch::overlap::{self, LastBatches, Sliding};
+use crate::operator::batch::timed::{BySizeOrTime, Since};
 use crate::operator::batch::window::{Opens, group_by, overlapping_windows, windows};
 use crate::operator::step::Stepped;
 use crate::stage::{Composed, Publisher, Source};
@@ -67,7 +68,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "windowTimeout")]
-    pub fn window_timeout(self, size: usize, limit: Duration) -> Windows<T, CutInTime<P, T>> {
+    pub fn window_timeout(self, size: usize, limit: Duration) -> Windows<T, BySizeOrTime<P>> {
         self.cut_in_time(size, limit, Since::LastCut)
             .compose(Opens::AtOnce, windows)
     }

@@ -4,8 +4,10 @@ use super::Mono;
 use crate::flux::merge::Listed;
 use crate::hooks::Undelivered;
 use crate::operator::call::Once;
+use crate::operator::combine::both::both;
+use crate::operator::combine::equal;
+use crate::operator::combine::merge::MergeWith;
 use crate::operator::combine::race::{self, Winner};
-use crate::operator::combine::zip;
 use crate::operator::filter::{Ignore, Then};
 use crate::operator::flatten::trigger;
 use crate::operator::reduce::Collect;
@@ -50,7 +52,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
         Q: Publisher<Item = U>,
         U: Send + 'static,
     {
-        self.compose(other, zip::zip_with)
+        self.compose(other, both)
     }
 
     /// Emits this Mono's value and those of `other` as they come.
@@ -65,7 +67,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "mergeWith")]
-    pub fn merge_with<S: Source<Item = T>>(self, other: S) -> Flux<T, Composed<P, S, T>> {
+    pub fn merge_with<S: Source<Item = T>>(self, other: S) -> Flux<T, MergeWith<P, S>> {
         self.flux().merge_with(other)
     }
 
@@ -398,7 +400,7 @@ impl Mono<bool> {
         B: Source,
     {
         Mono::new(Composed::new((left, right), (), |both, (), env| {
-            zip::sequence_equal(both, |a, b| a == b, env)
+            equal::sequence_equal(both, |a, b| a == b, env)
         }))
     }
 
@@ -422,7 +424,11 @@ impl Mono<bool> {
         B: Source,
         F: FnMut(&A::Item, &B::Item) -> bool + Send + 'static,
     {
-        Mono::new(Composed::new((left, right), is_equal, zip::sequence_equal))
+        Mono::new(Composed::new(
+            (left, right),
+            is_equal,
+            equal::sequence_equal,
+        ))
     }
 }
 

@@ -11,7 +11,7 @@ use super::gather::gather;
 use super::split::{Dealing, Split};
 use super::{ParallelFlux, Rails};
 use crate::error::{Error, catch};
-use crate::operator::combine::merge::{Among, least_first};
+use crate::operator::combine::sorted::{Among, least_first};
 use crate::operator::filter::Then;
 use crate::operator::prefetch::Input;
 use crate::operator::reduce::Collect;

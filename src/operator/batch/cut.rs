@@ -1,12 +1,10 @@
 //! Marking the ends of batches that follow one another.
 
-use std::mem;
-use std::task::{Poll, ready};
-use std::time::Duration;
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
 use crate::operator::step::{Flow, Step};
-use crate::operator::time::Timer;
-use crate::stage::{Count, Env, Erased, Publisher, Source, polled};
+use crate::stage::{Count, Env, Erased, Feed, Next, Publisher, Source, polled};
 
 /// A value, the end of a batch, or both.
 #[derive(Debug)]
@@ -17,6 +15,16 @@ pub enum Cut<T> {
     /// The value is the first of a new batch.
     Before(T),
     Here,
+}
+
+/// Polls a stream of marks that is written to feed, as it does for whatever gathers its batches.
+pub(super) fn next_cut<T>(
+    cuts: Pin<&mut impl Feed<Cut<T>>>,
+    cx: &mut Context<'_>,
+) -> Poll<Next<Cut<T>>> {
+    let mut cut = None;
+    let fed = ready!(cuts.poll_feed(cx, &mut cut)?);
+    Poll::Ready(fed.and(cut).map(Ok))
 }
 
 /// Cuts after this many values.
@@ -111,40 +119,6 @@ pub(crate) fn by_boundary<P: Publisher, S: Source>(
             polled(move |cx| match boundary.poll(cx) {
                 Poll::Pending => upstream.poll(cx).map_ok(Cut::Within),
                 ready => ready.map_ok(|_| Cut::Here),
-            })
-        })
-}
-
-/// When a batch's time begins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Since {
-    FirstValue,
-    LastCut,
-}
-
-/// Cuts at a size or a time limit, whichever comes first.
-pub(crate) fn by_size_or_time<P: Publisher>(
-    upstream: P,
-    (size, limit, since): (BySize, Duration, Since),
-    env: Env<'_>,
-) -> Erased<Cut<P::Item>> {
-    let (mut timer, mut armed, mut count) = (Timer::new(env.home()), false, 0);
-    env.close(upstream)
-        .counted(Count::Many)
-        .with_guard(env, |mut upstream| {
-            polled(move |cx| {
-                if count > 0 || since == Since::LastCut {
-                    if !mem::replace(&mut armed, true) {
-                        timer.set(limit)?;
-                    }
-                    if timer.poll(cx)?.is_ready() {
-                        (armed, count) = (false, 0);
-                        return Poll::Ready(Some(Ok(Cut::Here)));
-                    }
-                }
-                let next = ready!(upstream.poll(cx)?).map(|value| size.cut(&mut count, value));
-                armed &= count > 0;
-                Poll::Ready(next.map(Ok))
             })
         })
 }

@@ -14,4 +14,5 @@ mod reader;
 mod router;
 pub(crate) mod spans;
 mod table;
+pub(crate) mod timed;
 pub(crate) mod window;

@@ -1,15 +1,18 @@
 //! Marking the end of a batch whenever upstream has no value ready.
 
+use std::ops::ControlFlow;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures::Stream;
 use pin_project::pin_project;
 
-use super::cut::{BySize, Cut};
+use super::cut::{BySize, Cut, next_cut};
 use crate::Error;
 use crate::hooks::Undelivered;
-use crate::stage::{Contained, Count, Env, Feed, Next, Publisher, Stage};
+use crate::stage::{
+    Consumer, Contained, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage,
+};
 
 /// The recipe that cuts at a size, and at each pause.
 #[derive(Clone, Debug)]
@@ -41,24 +44,55 @@ pub struct Pausing<S> {
     error: Undelivered,
 }
 
-impl<S: Stream<Item = Result<T, Error>>, T> Stream for Pausing<S> {
+impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Stream for Pausing<S> {
     type Item = Result<Cut<T>, Error>;
 
-    #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<Cut<T>>> {
-        let this = self.project();
-        match this.upstream.poll_next(cx) {
-            Poll::Ready(Some(Ok(value))) => {
-                return Poll::Ready(Some(Ok(this.size.cut(this.count, value))));
-            }
-            // Which values an error finds in the batch is a matter of timing, so none is lost.
-            Poll::Ready(Some(Err(error))) => this.error.add(error),
-            Poll::Ready(None) => return Poll::Ready(this.error.take().map(Err)),
-            Poll::Pending if *this.count == 0 => return Poll::Pending,
-            Poll::Pending => *this.count = 0,
-        }
-        Poll::Ready(Some(Ok(Cut::Here)))
+        next_cut(self, cx)
     }
 }
 
-impl<S: Feed<T>, T> Feed<Cut<T>> for Pausing<S> {}
+impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Feed<Cut<T>> for Pausing<S> {
+    #[inline]
+    fn poll_feed<K: Consumer<Cut<T>>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        let mut this = self.project();
+        let mut count = Local::new(this.count);
+        loop {
+            let mut marking = Marking(this.size, &mut count.value, consumer);
+            match this.upstream.as_mut().poll_feed(cx, &mut marking) {
+                Poll::Ready(Some(Ok(()))) => return PAUSED,
+                // Which values an error finds in the batch is a matter of timing, so none is lost.
+                Poll::Ready(Some(Err(error))) => this.error.add(error),
+                Poll::Ready(None) => return Poll::Ready(this.error.take().map(Err)),
+                Poll::Pending if count.value == 0 => return Poll::Pending,
+                Poll::Pending => {
+                    count.value = 0;
+                    // Polling upstream again would undo its yield.
+                    let flow = consumer.consume(Cut::Here);
+                    return if flow.is_break() {
+                        PAUSED
+                    } else {
+                        Poll::Pending
+                    };
+                }
+            }
+            if consumer.consume(Cut::Here).is_break() {
+                return PAUSED;
+            }
+        }
+    }
+}
+
+/// Cuts by size, with its count, in front of a consumer.
+struct Marking<'a, K>(&'a BySize, &'a mut usize, &'a mut K);
+
+impl<T, K: Consumer<Cut<T>>> Consumer<T> for Marking<'_, K> {
+    #[inline(always)]
+    fn consume(&mut self, value: T) -> ControlFlow<()> {
+        self.2.consume(self.0.cut(self.1, value))
+    }
+}

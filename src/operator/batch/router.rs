@@ -1,5 +1,6 @@
 //! Reading upstream, and sending each value down a *lane*: a window or a group.
 
+use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -12,7 +13,9 @@ use super::reader::{Outer, Reopen};
 use super::table::Table;
 use crate::Error;
 use crate::context::{Ambient, Scoped};
-use crate::stage::{BoxedOnce, Closed, Contained, Count, Env, Erased, Next, Publisher, Stage};
+use crate::stage::{
+    BoxedOnce, Closed, Consumer, Count, Env, Erased, Feed, Next, Publisher, Stage, Typed,
+};
 
 /// An open lane, or `None` if there was nobody to read it.
 pub(super) type LaneId = Option<usize>;
@@ -44,6 +47,10 @@ impl<K, T> Router<K, T> {
             self.room = table.usual_room();
             result
         })
+    }
+
+    fn measure_room(&mut self) {
+        self.change(|_| ());
     }
 
     pub(super) fn open(&mut self, key: K) -> LaneId {
@@ -86,34 +93,41 @@ impl<K, T> Router<K, T> {
 #[pin_project]
 struct Pump<S, R, K, T> {
     #[pin]
-    upstream: Contained<S>,
+    upstream: S,
+    routing: Routing<R, K, T>,
+}
+
+struct Routing<R, K, T> {
     route: R,
     router: Router<K, T>,
 }
 
+impl<E, R: Route<E, K, T>, K, T> Consumer<E> for Routing<R, K, T> {
+    #[inline(always)]
+    fn consume(&mut self, event: E) -> ControlFlow<()> {
+        self.router.room = self.router.room.saturating_sub(1);
+        self.route.route(event, &mut self.router);
+        if self.router.room > 0 {
+            Continue(())
+        } else {
+            Break(())
+        }
+    }
+}
+
 impl<S, E, R, K, T> Stream for Pump<S, R, K, T>
 where
-    S: Stream<Item = Result<E, Error>>,
+    S: Feed<E> + Stream<Item = Result<E, Error>>,
     R: Route<E, K, T>,
 {
     type Item = Result<(), Error>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<()>> {
-        let mut this = self.project();
-        this.router.change(|_| ());
-        let fed = loop {
-            match this.upstream.as_mut().poll_next(cx) {
-                Poll::Ready(Some(Ok(event))) => {
-                    this.router.room = this.router.room.saturating_sub(1);
-                    this.route.route(event, this.router);
-                    if this.router.room == 0 {
-                        break Poll::Ready(Some(Ok(())));
-                    }
-                }
-                other => break other.map_ok(drop),
-            }
-        };
-        this.route.flush(this.router);
+        let this = self.project();
+        let routing = this.routing;
+        routing.router.measure_room();
+        let fed = this.upstream.poll_feed(cx, routing);
+        routing.route.flush(&mut routing.router);
         fed
     }
 }
@@ -131,15 +145,15 @@ where
     T: Send + 'static,
     W: From<BoxedOnce<T>> + Send + 'static,
 {
-    let stage = upstream_env(env).close(upstream);
+    let stage = Typed::close(upstream, upstream_env(env));
     let shared = Shared::new(Table::new(env.reading.inners, reopen.is_some()), env.home());
+    let router = Router {
+        shared: Arc::clone(&shared),
+        room: 0,
+    };
     let pump = Pump {
-        upstream: Contained::new(stage.stream),
-        route,
-        router: Router {
-            shared: Arc::clone(&shared),
-            room: 0,
-        },
+        upstream: stage.stream,
+        routing: Routing { route, router },
     };
     shared.park(Closed::new(Scoped::new(pump, Ambient::capture())));
     let mut outer = Outer::new(shared, reopen, env);

@@ -79,7 +79,7 @@ pub(crate) fn with_latest_from<P: Publisher, S: Source<Item: Clone>>(
             loop {
                 // An `other` that is always ready must not starve upstream, so a yield is no reason to stop.
                 while other.read_ahead(cx).is_ready()
-                    && let Poll::Ready(next) = other.poll(cx)?
+                    && let Poll::Ready(next) = other.poll()?
                 {
                     match next {
                         Some(value) => latest = Some(value),

@@ -1,12 +1,13 @@
 //! Merging a few inputs. A list of any length is a flatten.
 
-use std::cmp::Ordering;
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use super::zip::{Head, wait};
-use crate::operator::flatten::delay_error::Stash;
+use futures::Stream;
+
+use crate::Error;
 use crate::operator::prefetch::{Input, PREFETCH};
-use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage, polled};
+use crate::stage::{Closed, Count, Env, Feed, Next, Publisher, Source, Stage, Typed};
 
 /// Inputs that are read as their signals come.
 pub(super) struct Inputs<T> {
@@ -23,7 +24,6 @@ impl<T: Send + 'static> Inputs<T> {
     }
 
     /// The next signal of any input: its position, and a value or `None` for its completion.
-    #[inline]
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<(usize, Option<T>)>> {
         if self.open.is_empty() {
             return Poll::Ready(None);
@@ -36,7 +36,7 @@ impl<T: Send + 'static> Inputs<T> {
             ready!(input.read_ahead(cx));
         }
         for (index, (position, input)) in self.open.iter_mut().enumerate() {
-            if let Poll::Ready(value) = input.poll(cx)? {
+            if let Poll::Ready(value) = input.poll()? {
                 let position = *position;
                 match value {
                     Some(_) => self.turn += 1,
@@ -49,122 +49,68 @@ impl<T: Send + 'static> Inputs<T> {
     }
 }
 
-pub(crate) fn merge_with<P: Publisher, S: Source<Item = P::Item>>(
-    upstream: P,
-    other: S,
-    env: Env<'_>,
-) -> Erased<P::Item> {
-    let stage = env.read_by(None).close(upstream);
-    let count = stage.count;
-    stage.counted(Count::Many).with_guard(env, |upstream| {
-        merge_inputs(vec![
-            Input::new(upstream, count, Some(env.home())),
-            Input::start(other, env),
-        ])
-    })
+/// The recipe of `merge_with`.
+#[derive(Clone, Debug)]
+pub struct MergeWith<P, S>(pub(crate) P, pub(crate) S);
+
+impl<P: Publisher, S: Source<Item = P::Item>> Publisher for MergeWith<P, S> {
+    type Item = P::Item;
+    type Stream = Typed<Merging<P::Item>, P::Item>;
+
+    fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
+        let first = Typed::close(self.0, env.read_by(None));
+        let inputs = [
+            Input::typed(first.stream, first.count, env),
+            Input::start(self.1, env),
+        ];
+        Typed::guard(Merging::new(inputs), first.place, Count::Many, env)
+    }
 }
 
 pub(crate) fn merge_inputs<T: Send + 'static>(inputs: Vec<Input<T>>) -> Closed<T> {
-    let mut inputs = Inputs::new(inputs);
-    Closed::new(polled(move |cx| {
-        while let Some((_, value)) = ready!(inputs.poll(cx)?) {
+    Closed::new(Merging::new(inputs))
+}
+
+#[expect(missing_debug_implementations, reason = "users never see it")]
+pub struct Merging<T> {
+    inputs: Inputs<T>,
+    /// How many more values of the first input have their turn, and need no reading ahead.
+    spare: usize,
+}
+
+impl<T: Send + 'static> Merging<T> {
+    fn new(inputs: impl IntoIterator<Item = Input<T>>) -> Self {
+        let inputs = Inputs::new(inputs);
+        Self { inputs, spare: 0 }
+    }
+
+    #[inline(never)]
+    fn poll_all(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        while let Some((_, value)) = ready!(self.inputs.poll(cx)?) {
             if value.is_some() {
+                let Inputs { open, turn } = &mut self.inputs;
+                self.spare = open[0].1.spare().min(PREFETCH - *turn);
+                *turn += self.spare;
                 return Poll::Ready(value.map(Ok));
             }
         }
         Poll::Ready(None)
-    }))
+    }
 }
 
-/// Which inputs a sorted merge chooses among.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Among {
-    /// It waits until each has a value or has completed.
-    All,
-    Ready,
-}
+impl<T> Unpin for Merging<T> {}
 
-pub(crate) fn merge_sorted<S: Source, F>(
-    sources: Vec<S>,
-    (among, compare): (Among, F),
-    env: Env<'_>,
-) -> Erased<S::Item>
-where
-    F: FnMut(&S::Item, &S::Item) -> Ordering + Send + 'static,
-{
-    let inputs = sources.into_iter().map(|source| Input::start(source, env));
-    Stage::guard(
-        least_first(inputs, among, compare),
-        Place::Unplaced,
-        Count::Many,
-        env,
-    )
-}
+impl<T: Send + 'static> Stream for Merging<T> {
+    type Item = Result<T, Error>;
 
-pub(crate) fn merge_sorted_delay_error<S: Source, F>(
-    sources: Vec<S>,
-    order: (Among, F),
-    env: Env<'_>,
-) -> Erased<S::Item>
-where
-    F: FnMut(&S::Item, &S::Item) -> Ordering + Send + 'static,
-{
-    let stash = Stash::default();
-    let sources = sources
-        .into_iter()
-        .map(|source| stash.cover(source))
-        .collect();
-    stash.release(merge_sorted(sources, order, env))
-}
-
-pub(crate) fn merge_sorted_with<P, S, F>(
-    upstream: P,
-    (other, compare): (S, F),
-    env: Env<'_>,
-) -> Erased<P::Item>
-where
-    P: Publisher,
-    S: Source<Item = P::Item>,
-    F: FnMut(&P::Item, &P::Item) -> Ordering + Send + 'static,
-{
-    env.read_by(None)
-        .close(upstream)
-        .counted(Count::Many)
-        .with_guard(env, |upstream| {
-            let inputs = [
-                Input::new(upstream, Count::Many, Some(env.home())),
-                Input::start(other, env),
-            ];
-            least_first(inputs, Among::All, compare)
-        })
-}
-
-pub(crate) fn least_first<T, F, I>(inputs: I, among: Among, mut compare: F) -> Closed<T>
-where
-    T: Send + 'static,
-    F: FnMut(&T, &T) -> Ordering + Send + 'static,
-    I: IntoIterator<Item = Input<T>>,
-{
-    let mut heads: Vec<_> = inputs.into_iter().map(Head::new).collect();
-    Closed::new(polled(move |cx| {
-        let mut is_waiting = false;
-        for head in &mut heads {
-            ready!(head.input.read_ahead(cx));
+    #[inline]
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        if self.spare == 0 {
+            return self.poll_all(cx);
         }
-        for head in &mut heads {
-            is_waiting |= head.advance(cx)? && head.value.is_none();
-        }
-        let values = heads
-            .iter()
-            .enumerate()
-            .filter_map(|(index, head)| Some((index, head.value.as_ref()?)));
-        let least = values
-            .filter(|_| !is_waiting || among == Among::Ready)
-            .min_by(|a, b| compare(a.1, b.1));
-        match least {
-            Some((index, _)) => Poll::Ready(heads[index].value.take().map(Ok)),
-            None if is_waiting => wait(heads.iter_mut().map(|head| head.input.take_error())),
-            None => Poll::Ready(None),
-        }
-    }))
+        self.spare -= 1;
+        Poll::Ready(self.inputs.open[0].1.take().map(Ok))
+    }
 }
+
+impl<T: Send + 'static> Feed<T> for Merging<T> {}

@@ -1,83 +1,83 @@
+//! Pairing values by position.
+
+use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use futures::Stream;
+
+use super::head::{Head, all_go_on, wait};
 use super::woken::Woken;
 use crate::Error;
-use crate::hooks::Undelivered;
 use crate::operator::prefetch::Input;
-use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage, polled};
+use crate::stage::{
+    Count, Env, Erased, Feed, Next, Place, Publisher, Source, Stage, Typed, polled,
+};
 
-/// An input and its next value, which is waiting for those of the others.
-pub(super) struct Head<T> {
-    pub(super) input: Input<T>,
-    pub(super) value: Option<T>,
+/// The recipe of `Flux::zip_with`.
+#[derive(Clone, Debug)]
+pub struct ZipWith<P, S>(pub(crate) P, pub(crate) S);
+
+impl<P: Publisher, S: Source> Publisher for ZipWith<P, S> {
+    type Item = (P::Item, S::Item);
+    type Stream = Typed<Zipping<P::Item, S::Item>, Self::Item>;
+
+    fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
+        let left = Typed::close(self.0, env);
+        let zipping = Zipping {
+            left: Head::new(Input::typed(left.stream, left.count, env)),
+            right: Head::new(Input::typed(Typed::start(self.1, env), S::COUNT, env)),
+            spare: 0,
+        };
+        Typed::guard(zipping, left.place, left.count, env)
+    }
 }
 
-impl<T: Send + 'static> Head<T> {
-    pub(super) fn new(input: Input<T>) -> Self {
-        Self { input, value: None }
-    }
+#[expect(missing_debug_implementations, reason = "users never see it")]
+pub struct Zipping<A, B> {
+    left: Head<A>,
+    right: Head<B>,
+    /// How many more pairs need no reading ahead.
+    spare: usize,
+}
 
-    /// Looks for a value. Returns whether it has one, or still may.
+impl<A: Send + 'static, B: Send + 'static> Zipping<A, B> {
+    /// Gives both heads a value. It says `false` if a side has run out.
+    #[inline(never)]
+    fn poll_heads(&mut self, cx: &mut Context<'_>) -> Poll<Result<bool, Error>> {
+        let Self { left, right, spare } = self;
+        ready!(left.input.read_ahead(cx));
+        ready!(right.input.read_ahead(cx));
+        if !all_go_on([left.advance(), right.advance()])? {
+            return Poll::Ready(Ok(false));
+        }
+        if left.value.is_none() || right.value.is_none() {
+            return wait([left.input.take_error().or_else(|| right.input.take_error())]).map(Err);
+        }
+        *spare = left.input.spare().min(right.input.spare());
+        Poll::Ready(Ok(true))
+    }
+}
+
+impl<A, B> Unpin for Zipping<A, B> {}
+
+impl<A: Send + 'static, B: Send + 'static> Stream for Zipping<A, B> {
+    type Item = Result<(A, B), Error>;
+
     #[inline]
-    pub(super) fn advance(&mut self, cx: &mut Context<'_>) -> Result<bool, Error> {
-        if self.value.is_none()
-            && let Poll::Ready(next) = self.input.poll(cx)
-        {
-            self.value = next.transpose()?;
-            return Ok(self.value.is_some());
-        }
-        Ok(true)
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<(A, B)>> {
+        let (left, right) = if self.spare > 0 {
+            self.spare -= 1;
+            (self.left.input.take(), self.right.input.take())
+        } else if ready!(self.poll_heads(cx))? {
+            (self.left.value.take(), self.right.value.take())
+        } else {
+            (None, None)
+        };
+        Poll::Ready(left.zip(right).map(Ok))
     }
 }
 
-/// Waits for a slow input, unless another is known to have failed.
-pub(super) fn wait<T>(errors: impl IntoIterator<Item = Option<Error>>) -> Poll<Next<T>> {
-    let first = errors.into_iter().flatten().next();
-    first.map_or(Poll::Pending, |error| Poll::Ready(Some(Err(error))))
-}
-
-/// Whether there may be another row, given what [`Head::advance`] says of each side. A side that has
-/// run out ends it, whatever has become of the others since the last row.
-fn all_go_on(sides: impl IntoIterator<Item = Result<bool, Error>>) -> Result<bool, Error> {
-    let (mut go_on, mut error) = (true, Undelivered::default());
-    for side in sides {
-        match side {
-            Ok(goes_on) => go_on &= goes_on,
-            Err(failure) => error.add(failure),
-        }
-    }
-    if !go_on {
-        return Ok(false);
-    }
-    error.take().map_or(Ok(true), Err)
-}
-
-pub(crate) fn zip_with<P: Publisher, S: Source>(
-    upstream: P,
-    other: S,
-    env: Env<'_>,
-) -> Erased<(P::Item, S::Item)> {
-    let stage = env.close(upstream);
-    let count = stage.count;
-    // Two Monos have both ended before their reader has anything to be busy with.
-    let ahead = (count.or(S::COUNT) == Count::Many).then(|| env.home());
-    stage.with_guard(env, |upstream| {
-        let mut left = Head::new(Input::new(upstream, count, ahead.clone()));
-        let mut right = Head::new(Input::new(other.start(env), S::COUNT, ahead));
-        polled(move |cx| {
-            ready!(left.input.read_ahead(cx));
-            ready!(right.input.read_ahead(cx));
-            let sides = [left.advance(cx), right.advance(cx)];
-            if !matches!(sides, [Ok(true), Ok(true)]) && !all_go_on(sides)? {
-                return Poll::Ready(None);
-            }
-            if left.value.is_none() || right.value.is_none() {
-                return wait([left.input.take_error().or_else(|| right.input.take_error())]);
-            }
-            Poll::Ready(left.value.take().zip(right.value.take()).map(Ok))
-        })
-    })
-}
+impl<A: Send + 'static, B: Send + 'static> Feed<(A, B)> for Zipping<A, B> {}
 
 pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erased<Vec<S::Item>> {
     let mut heads: Vec<_> = sources
@@ -96,7 +96,7 @@ pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erase
                 return Ok(true);
             }
             filled -= usize::from(head.value.is_some());
-            let goes_on = head.advance(&mut cx);
+            let goes_on = head.advance();
             filled += usize::from(head.value.is_some());
             failed = failed.or(head.input.has_failed().then_some(position));
             goes_on
@@ -106,7 +106,8 @@ pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erase
         }
         if filled < heads.len() {
             let failed = failed.filter(|_| !has_yielded);
-            return wait(failed.map(|position| heads[position].input.take_error()));
+            return wait(failed.map(|position| heads[position].input.take_error()))
+                .map(|error| Some(Err(error)));
         }
         filled = 0;
         woken.mark(0..heads.len());
@@ -117,38 +118,4 @@ pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erase
         Poll::Ready((!row.is_empty()).then_some(Ok(row)))
     });
     Stage::guard(rows, Place::Unplaced, Count::Many, env)
-}
-
-/// Says whether two sources have the same values, and stops at the first difference.
-pub(crate) fn sequence_equal<A, B, F>(
-    (left, right): (A, B),
-    mut is_equal: F,
-    env: Env<'_>,
-) -> Erased<bool>
-where
-    A: Source,
-    B: Source,
-    F: FnMut(&A::Item, &B::Item) -> bool + Send + 'static,
-{
-    let mut left = Head::new(Input::start(left, env));
-    let mut right = Head::new(Input::start(right, env));
-    let answer = std::future::poll_fn(move |cx| {
-        loop {
-            ready!(left.input.read_ahead(cx));
-            ready!(right.input.read_ahead(cx));
-            let goes_on = (left.advance(cx)?, right.advance(cx)?);
-            match (goes_on, &left.value, &right.value) {
-                ((false, false), ..) => return Poll::Ready(Ok(true)),
-                (_, Some(a), Some(b)) if is_equal(a, b) => (left.value, right.value) = (None, None),
-                (_, Some(_), Some(_)) | ((false, _), _, Some(_)) | ((_, false), Some(_), _) => {
-                    return Poll::Ready(Ok(false));
-                }
-                _ => {
-                    let error = left.input.take_error().or_else(|| right.input.take_error());
-                    return error.map_or(Poll::Pending, |error| Poll::Ready(Err(error)));
-                }
-            }
-        }
-    });
-    Stage::guard(Closed::once(answer), Place::Unplaced, Count::One, env)
 }

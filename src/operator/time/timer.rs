@@ -16,6 +16,8 @@ pub(crate) struct Timer {
     sleep: Option<Pin<Box<Sleep>>>,
     /// The waker that `sleep` has been given since it was set. It keeps that until it has elapsed.
     waker: Option<Waker>,
+    /// The deadline, if that is later than `sleep`'s, which is then moved only when it elapses.
+    postponed: Option<Instant>,
 }
 
 impl Timer {
@@ -24,6 +26,7 @@ impl Timer {
             home,
             sleep: None,
             waker: None,
+            postponed: None,
         }
     }
 
@@ -36,16 +39,27 @@ impl Timer {
             self.sleep = None;
             return Ok(());
         }
-        self.set_with(|| timer::deadline(delay))
+        let deadline = timer::later(self.now(), delay);
+        match &self.sleep {
+            Some(sleep) if !sleep.is_elapsed() && sleep.deadline() <= deadline => {
+                self.postponed = Some(deadline);
+                Ok(())
+            }
+            _ => self.set_to(deadline),
+        }
+    }
+
+    /// Whether a poll that was pending may be ready now.
+    #[inline]
+    pub(crate) fn may_be_due(&self) -> bool {
+        self.sleep.as_ref().is_none_or(|sleep| sleep.is_elapsed())
     }
 
     /// It is cheap enough to call for every value.
     #[inline]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        match (&self.sleep, &self.waker) {
-            (Some(sleep), Some(waker)) if waker.will_wake(cx.waker()) && !sleep.is_elapsed() => {
-                Poll::Pending
-            }
+        match &self.waker {
+            Some(waker) if waker.will_wake(cx.waker()) && !self.may_be_due() => Poll::Pending,
             _ => self.poll_sleep(cx),
         }
     }
@@ -57,6 +71,12 @@ impl Timer {
         // An upstream that uses up Tokio's budget at every poll must not hide the timer.
         let poll = timer::poll(|| pin!(unconstrained(sleep)).poll(cx));
         self.waker = poll.is_pending().then(|| cx.waker().clone());
+        if let Poll::Ready(Ok(())) = poll
+            && let Some(deadline) = self.postponed
+        {
+            self.set_to(deadline)?;
+            return self.poll_sleep(cx);
+        }
         poll
     }
 
@@ -74,16 +94,16 @@ impl Timer {
             .as_ref()
             .is_none_or(|sleep| sleep.deadline() != deadline)
         {
-            self.set_with(|| deadline)?;
+            self.set_to(deadline)?;
         }
         self.poll(cx)
     }
 
-    fn set_with(&mut self, deadline: impl FnOnce() -> Instant) -> Result<(), Error> {
-        self.waker = None;
+    fn set_to(&mut self, deadline: Instant) -> Result<(), Error> {
+        (self.waker, self.postponed) = (None, None);
         self.home.set_timer(|| match &mut self.sleep {
-            Some(sleep) => sleep.as_mut().reset(deadline()),
-            None => self.sleep = Some(Box::pin(sleep_until(deadline()))),
+            Some(sleep) => sleep.as_mut().reset(deadline),
+            None => self.sleep = Some(Box::pin(sleep_until(deadline))),
         })
     }
 }

@@ -1,0 +1,41 @@
+//! Comparing two sources.
+
+use std::task::{Poll, ready};
+
+use super::head::{Head, wait};
+use crate::operator::prefetch::Input;
+use crate::stage::{Closed, Count, Env, Erased, Place, Source, Stage};
+
+/// Says whether two sources have the same values, and stops at the first difference.
+pub(crate) fn sequence_equal<A, B, F>(
+    (left, right): (A, B),
+    mut is_equal: F,
+    env: Env<'_>,
+) -> Erased<bool>
+where
+    A: Source,
+    B: Source,
+    F: FnMut(&A::Item, &B::Item) -> bool + Send + 'static,
+{
+    let mut left = Head::new(Input::start(left, env));
+    let mut right = Head::new(Input::start(right, env));
+    let answer = std::future::poll_fn(move |cx| {
+        loop {
+            ready!(left.input.read_ahead(cx));
+            ready!(right.input.read_ahead(cx));
+            let goes_on = (left.advance()?, right.advance()?);
+            match (goes_on, &left.value, &right.value) {
+                ((false, false), ..) => return Poll::Ready(Ok(true)),
+                (_, Some(a), Some(b)) if is_equal(a, b) => (left.value, right.value) = (None, None),
+                (_, Some(_), Some(_)) | ((false, _), _, Some(_)) | ((_, false), Some(_), _) => {
+                    return Poll::Ready(Ok(false));
+                }
+                _ => {
+                    let error = left.input.take_error().or_else(|| right.input.take_error());
+                    return wait([error]).map(Err);
+                }
+            }
+        }
+    });
+    Stage::guard(Closed::once(answer), Place::Unplaced, Count::One, env)
+}

@@ -1,0 +1,64 @@
+//! Inputs whose values are taken together, or compared.
+
+use std::task::Poll;
+
+use crate::Error;
+use crate::hooks::Undelivered;
+use crate::operator::prefetch::Input;
+use crate::stage::Next;
+
+/// An input and its next value, which is waiting for those of the others.
+pub(super) struct Head<T> {
+    pub(super) input: Input<T>,
+    pub(super) value: Option<T>,
+}
+
+impl<T: Send + 'static> Head<T> {
+    pub(super) fn new(input: Input<T>) -> Self {
+        Self { input, value: None }
+    }
+
+    /// Looks for a value. Returns whether it has one, or still may.
+    #[inline]
+    pub(super) fn advance(&mut self) -> Result<bool, Error> {
+        if self.value.is_some() {
+            return Ok(true);
+        }
+        keep(self.input.poll(), &mut self.value)
+    }
+}
+
+/// Keeps the `value` that a poll has given. Returns whether there is one, or still may be.
+#[inline]
+pub(super) fn keep<T>(polled: Poll<Next<T>>, value: &mut Option<T>) -> Result<bool, Error> {
+    let Poll::Ready(next) = polled else {
+        return Ok(true);
+    };
+    *value = next.transpose()?;
+    Ok(value.is_some())
+}
+
+/// Waits for a slow input, unless another is known to have failed.
+pub(super) fn wait(errors: impl IntoIterator<Item = Option<Error>>) -> Poll<Error> {
+    let first = errors.into_iter().flatten().next();
+    first.map_or(Poll::Pending, Poll::Ready)
+}
+
+/// Whether there may be another row, given what [`Head::advance`] says of each side. A side that has
+/// run out ends it, whatever has become of the others since the last row.
+#[inline]
+pub(super) fn all_go_on(
+    sides: impl IntoIterator<Item = Result<bool, Error>>,
+) -> Result<bool, Error> {
+    let (mut go_on, mut error) = (true, Undelivered::default());
+    for side in sides {
+        match side {
+            Ok(goes_on) => go_on &= goes_on,
+            Err(failure) => error.add(failure),
+        }
+    }
+    if !go_on {
+        return Ok(false);
+    }
+    error.take().map_or(Ok(true), Err)
+}
