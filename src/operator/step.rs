@@ -74,7 +74,7 @@ impl<P, O> Stepped<P, O> {
 
 impl<P: Publisher, O: Step<P::Item>> Publisher for Stepped<P, O> {
     type Item = O::Output;
-    type Stream = Steps<P::Stream, O, O::State>;
+    type Stream = Steps<P::Stream, P::Item, O>;
     const IS_INSTANT: bool = P::IS_INSTANT && !matches!(O::COUNT, Some(Count::Many));
 
     #[inline]
@@ -95,20 +95,21 @@ impl<P: Publisher, O: Step<P::Item>> Publisher for Stepped<P, O> {
     }
 }
 
+/// `T` is named here so that the compiler need not infer it anew at each step of a long chain.
 #[pin_project]
-#[derive(Debug)]
-pub struct Steps<S, O, M> {
+#[expect(missing_debug_implementations, reason = "users never see it")]
+pub struct Steps<S, T, O: Step<T>> {
     #[pin]
     upstream: Option<S>,
     step: O,
-    state: M,
+    state: O::State,
 }
 
-impl<S, O, M: Default> Steps<S, O, M> {
+impl<S, T, O: Step<T>> Steps<S, T, O> {
     /// With no `upstream`, it completes at once.
     #[inline]
     pub(super) fn new(upstream: Option<S>, step: O) -> Self {
-        let state = M::default();
+        let state = O::State::default();
         Self {
             upstream,
             step,
@@ -117,7 +118,7 @@ impl<S, O, M: Default> Steps<S, O, M> {
     }
 }
 
-impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T, O: Step<T>> Stream for Steps<S, O, O::State> {
+impl<S: Feed<T>, T, O: Step<T>> Stream for Steps<S, T, O> {
     type Item = Result<O::Output, Error>;
 
     #[inline]
@@ -152,9 +153,7 @@ impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T, O: Step<T>> Stream for Ste
     }
 }
 
-impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T, O: Step<T>> Feed<O::Output>
-    for Steps<S, O, O::State>
-{
+impl<S: Feed<T>, T, O: Step<T>> Feed<O::Output> for Steps<S, T, O> {
     #[inline]
     fn poll_feed<K: Consumer<O::Output>>(
         self: Pin<&mut Self>,

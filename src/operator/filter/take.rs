@@ -10,7 +10,7 @@ pub struct Take<P> {
 
 impl<P: Publisher> Publisher for Take<P> {
     type Item = P::Item;
-    type Stream = Steps<P::Stream, Quota, usize>;
+    type Stream = Steps<P::Stream, P::Item, Quota>;
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {

@@ -19,7 +19,7 @@ where
     F: FnMut(A, P::Item) -> A + Send + 'static,
 {
     type Item = A;
-    type Stream = Steps<P::Stream, Running<C, F>, Option<A>>;
+    type Stream = Steps<P::Stream, P::Item, Running<C, F>>;
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
