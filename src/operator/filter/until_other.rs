@@ -1,22 +1,95 @@
 //! Operators that act at the first signal of another source.
 
-use std::task::{Poll, ready};
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
 
+use futures::Stream;
+use pin_project::pin_project;
+
+use crate::Error;
 use crate::operator::prefetch::Leader;
-use crate::stage::{Env, Erased, Publisher, Source, polled};
+use crate::stage::{
+    Closed, Consumer, Env, Erased, Fed, Feed, Next, PAUSED, Publisher, Source, Stage, Typed, polled,
+};
 
 pub(crate) fn take_until_other<P: Publisher, S: Source>(
     upstream: P,
     other: S,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let mut other = Leader::new(other.start(env));
-    env.close(upstream).with_guard(env, |mut upstream| {
-        polled(move |cx| match ready!(other.poll(cx)) {
+    let other = Leader::new(other.start(env));
+    let stage = Typed::close(upstream, env);
+    let upstream = stage.stream;
+    let taking = Closed::feeding(TakingUntil { other, upstream });
+    Stage::guard(taking, stage.place.past_guard(), stage.count, env)
+}
+
+#[pin_project]
+struct TakingUntil<S, U> {
+    other: Leader<U>,
+    #[pin]
+    upstream: S,
+}
+
+impl<S: Stream<Item = Result<T, Error>>, T, U> Stream for TakingUntil<S, U> {
+    type Item = Result<T, Error>;
+
+    #[inline]
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        let this = self.project();
+        match ready!(this.other.poll(cx)) {
             Some(signal) => Poll::Ready(signal.and_then(Result::err).map(Err)),
-            None => upstream.poll(cx),
-        })
-    })
+            None => this.upstream.poll_next(cx),
+        }
+    }
+}
+
+impl<S: Feed<T>, T, U> Feed<T> for TakingUntil<S, U> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        let mut this = self.project();
+        loop {
+            if let Some(signal) = ready!(this.other.poll(cx)) {
+                return Poll::Ready(signal.and_then(Result::err).map(Err));
+            }
+            let mut until = UntilWoken {
+                other: this.other,
+                consumer,
+                flow: Continue(()),
+            };
+            if ready!(this.upstream.as_mut().poll_feed(cx, &mut until)?).is_none() {
+                return Poll::Ready(None);
+            }
+            if until.flow.is_break() {
+                return PAUSED;
+            }
+        }
+    }
+}
+
+/// Passes values on until `other` may have a signal.
+struct UntilWoken<'a, U, K> {
+    other: &'a Leader<U>,
+    consumer: &'a mut K,
+    /// What `consumer` said last.
+    flow: ControlFlow<()>,
+}
+
+impl<T, U, K: Consumer<T>> Consumer<T> for UntilWoken<'_, U, K> {
+    #[inline]
+    fn consume(&mut self, value: T) -> ControlFlow<()> {
+        self.flow = self.consumer.consume(value);
+        if self.other.is_woken() {
+            Break(())
+        } else {
+            self.flow
+        }
+    }
 }
 
 pub(crate) fn skip_until_other<P: Publisher, S: Source>(

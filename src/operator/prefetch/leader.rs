@@ -49,6 +49,13 @@ impl<T> Leader<T> {
         }
     }
 
+    /// Whether it may have a signal, though its last poll found it waiting.
+    #[inline]
+    pub(crate) fn is_woken(&self) -> bool {
+        let relay = self.relay.as_ref();
+        relay.is_none_or(|relay| relay.is_woken.load(Relaxed))
+    }
+
     #[inline(never)]
     fn poll_stream(&mut self, reader: &Waker) -> Poll<Option<Next<T>>> {
         let known = self.relay.take();
