@@ -7,24 +7,23 @@ use futures::Stream;
 use pin_project::pin_project;
 
 use super::{
-    Closed, Consumer, Contained, Content, Count, Env, Fed, Feed, Next, Place, Publisher, Source,
-    Stage,
+    Closed, Consumer, Content, Count, Env, Fed, Feed, Next, Place, Publisher, Source, Stage,
 };
 use crate::error::{Error, cast};
 
-/// As [`Closed`], and it keeps its type unless it has become a task.
+/// A closed stage that keeps its type unless it has become a task. Unlike [`Closed`] it may panic,
+/// and must not be polled after its ending.
 #[pin_project(project = Projection)]
 #[expect(missing_debug_implementations, reason = "users never see it")]
-#[expect(private_interfaces, reason = "only this crate makes one")]
 pub enum Typed<S, T> {
-    Here(#[pin] Contained<S>),
+    Here(#[pin] S),
     Apart(Closed<T>),
 }
 
 impl<S: Feed<T> + Send + 'static, T: Send + 'static> Typed<S, T> {
     #[inline]
     fn new(stream: S) -> Self {
-        cast(stream).map_or_else(|stream| Self::Here(Contained::new(stream)), Self::Apart)
+        cast(stream).map_or_else(Self::Here, Self::Apart)
     }
 
     /// As [`Env::close`].

@@ -18,6 +18,27 @@ pub(crate) type Buffered<P> = Stepped<P, Gather>;
 /// The recipe of buffers that overlap.
 pub(crate) type Overlapped<P> = Spread<Stepped<P, GatherOverlapping>>;
 
+/// Adds `value` to a `batch` that is `expected` to have so many.
+#[inline(always)]
+pub(crate) fn push<T>(batch: &mut Vec<T>, value: T, expected: usize) {
+    // By value, so that the caller's loop can keep the batch in registers.
+    #[cold]
+    #[inline(never)]
+    fn grown<T>(mut batch: Vec<T>, value: T, expected: usize) -> Vec<T> {
+        if batch.capacity() == 0 {
+            batch = Vec::with_capacity(expected);
+        }
+        batch.push(value);
+        batch
+    }
+
+    if batch.len() < batch.capacity() {
+        batch.push(value);
+    } else {
+        *batch = grown(mem::take(batch), value, expected);
+    }
+}
+
 /// It emits no empty batch.
 #[derive(Clone, Debug)]
 pub struct Gather {
@@ -28,10 +49,7 @@ pub struct Gather {
 impl Gather {
     #[inline(always)]
     fn push<T>(&self, batch: &mut Vec<T>, value: T) {
-        if batch.capacity() == 0 {
-            *batch = Vec::with_capacity(self.expected.min(MAX_RESERVED));
-        }
-        batch.push(value);
+        push(batch, value, self.expected.min(MAX_RESERVED));
     }
 
     #[inline]

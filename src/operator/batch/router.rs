@@ -14,7 +14,7 @@ use super::table::Table;
 use crate::Error;
 use crate::context::{Ambient, Scoped};
 use crate::stage::{
-    BoxedOnce, Closed, Consumer, Count, Env, Erased, Feed, Next, Publisher, Stage, Typed,
+    BoxedOnce, Closed, Consumer, Contained, Count, Env, Erased, Feed, Next, Publisher, Stage, Typed,
 };
 
 /// An open lane, or `None` if there was nobody to read it.
@@ -152,7 +152,8 @@ where
         room: 0,
     };
     let pump = Pump {
-        upstream: stage.stream,
+        // Values that the route holds back come before a panic too.
+        upstream: Contained::new(stage.stream),
         routing: Routing { route, router },
     };
     shared.park(Closed::new(Scoped::new(pump, Ambient::capture())));

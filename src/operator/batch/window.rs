@@ -47,6 +47,7 @@ struct Series<T> {
 }
 
 impl<T> Series<T> {
+    #[inline(never)]
     fn pour(&mut self, router: &mut Router<(), T>, closes: bool) {
         self.lane = router.change(|table| {
             let lane = self.lane.unwrap_or_else(|| table.open(()).ok());

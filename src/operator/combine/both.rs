@@ -9,7 +9,7 @@ use pin_project::pin_project;
 
 use super::head::{all_go_on, keep};
 use crate::Error;
-use crate::stage::{Count, Env, Erased, Next, Publisher, Source, Stage, Typed};
+use crate::stage::{Closed, Contained, Count, Env, Erased, Next, Publisher, Source, Stage, Typed};
 
 pub(crate) fn both<P: Publisher, S: Source>(
     upstream: P,
@@ -17,11 +17,11 @@ pub(crate) fn both<P: Publisher, S: Source>(
     env: Env<'_>,
 ) -> Erased<(P::Item, S::Item)> {
     let left = Typed::close(upstream, env);
-    let both = Both {
-        left: left.stream,
-        right: Typed::start(other, env),
+    let both = Closed::new(Both {
+        left: Contained::new(left.stream),
+        right: Contained::new(Typed::start(other, env)),
         values: (None, None),
-    };
+    });
     Stage::guard(both, left.place.past_guard(), Count::One, env)
 }
 

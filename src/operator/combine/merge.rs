@@ -7,7 +7,9 @@ use futures::Stream;
 
 use crate::Error;
 use crate::operator::prefetch::{Input, PREFETCH};
-use crate::stage::{Closed, Count, Env, Feed, Next, Publisher, Source, Stage, Typed};
+use crate::stage::{
+    Closed, Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Source, Stage, Typed,
+};
 
 /// Inputs that are read as their signals come.
 pub(super) struct Inputs<T> {
@@ -109,8 +111,30 @@ impl<T: Send + 'static> Stream for Merging<T> {
             return self.poll_all(cx);
         }
         self.spare -= 1;
-        Poll::Ready(self.inputs.open[0].1.take().map(Ok))
+        Poll::Ready(self.inputs.open[0].1.batch().pop().map(Ok))
     }
 }
 
-impl<T: Send + 'static> Feed<T> for Merging<T> {}
+impl<T: Send + 'static> Feed<T> for Merging<T> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        while let Some(mut value) = ready!(self.as_mut().poll_next(cx)?) {
+            let Self { inputs, spare } = &mut *self;
+            let (mut batch, mut spare) = (Local::new(inputs.open[0].1.batch()), Local::new(spare));
+            loop {
+                if consumer.consume(value).is_break() {
+                    return PAUSED;
+                }
+                let Some(next) = batch.value.pop_if(|_| spare.value > 0) else {
+                    break;
+                };
+                (value, spare.value) = (next, spare.value - 1);
+            }
+        }
+        Poll::Ready(None)
+    }
+}

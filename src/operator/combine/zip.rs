@@ -10,7 +10,8 @@ use super::woken::Woken;
 use crate::Error;
 use crate::operator::prefetch::Input;
 use crate::stage::{
-    Count, Env, Erased, Feed, Next, Place, Publisher, Source, Stage, Typed, polled,
+    Consumer, Count, Env, Erased, Fed, Feed, Local, Next, PAUSED, Place, Publisher, Source, Stage,
+    Typed, polled,
 };
 
 /// The recipe of `Flux::zip_with`.
@@ -67,7 +68,10 @@ impl<A: Send + 'static, B: Send + 'static> Stream for Zipping<A, B> {
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<(A, B)>> {
         let (left, right) = if self.spare > 0 {
             self.spare -= 1;
-            (self.left.input.take(), self.right.input.take())
+            (
+                self.left.input.batch().pop(),
+                self.right.input.batch().pop(),
+            )
         } else if ready!(self.poll_heads(cx))? {
             (self.left.value.take(), self.right.value.take())
         } else {
@@ -77,7 +81,36 @@ impl<A: Send + 'static, B: Send + 'static> Stream for Zipping<A, B> {
     }
 }
 
-impl<A: Send + 'static, B: Send + 'static> Feed<(A, B)> for Zipping<A, B> {}
+impl<A: Send + 'static, B: Send + 'static> Feed<(A, B)> for Zipping<A, B> {
+    #[inline]
+    fn poll_feed<K: Consumer<(A, B)>>(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        while let Some(mut pair) = ready!(self.as_mut().poll_next(cx)?) {
+            let Self { left, right, spare } = &mut *self;
+            let (mut left, mut right) = (
+                Local::new(left.input.batch()),
+                Local::new(right.input.batch()),
+            );
+            let mut spare = Local::new(spare);
+            loop {
+                if consumer.consume(pair).is_break() {
+                    return PAUSED;
+                }
+                if spare.value == 0 {
+                    break;
+                }
+                let Some(next) = left.value.pop().zip(right.value.pop()) else {
+                    break;
+                };
+                (pair, spare.value) = (next, spare.value - 1);
+            }
+        }
+        Poll::Ready(None)
+    }
+}
 
 pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erased<Vec<S::Item>> {
     let mut heads: Vec<_> = sources

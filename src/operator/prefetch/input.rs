@@ -1,26 +1,24 @@
 //! One of the several inputs of a merge or a zip.
 
-use std::collections::VecDeque;
-use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures::Stream;
 
+use super::batches::{Batches, Filling};
 use super::{Fill, PREFETCH, pending};
 use crate::Error;
 use crate::hooks::Undelivered;
-use crate::operator::backlog::Backlog;
 use crate::scheduler::Pacer;
 use crate::scheduler::current::Current;
-use crate::stage::{Closed, Consumer, Count, Env, Feed, Home, Local, Next, Source, Typed};
+use crate::stage::{Closed, Contained, Count, Env, Feed, Home, Local, Next, Source, Typed};
 
 /// An input that is down to its prefetch is filled up to this, so that its values come in batches.
 const FULL: usize = 2 * PREFETCH;
 
 /// It is read ahead while it is ready, and moves to a task at home the first time that it is not.
 pub(crate) struct Input<T> {
-    ready: Backlog<T>,
+    ready: Batches<T>,
     /// It is to be filled when it has fewer values than this.
     low: usize,
     /// `None` once it has ended.
@@ -42,7 +40,9 @@ impl<T: Send + 'static> Input<T> {
         S: Feed<T> + Send + 'static,
     {
         match stream {
-            Typed::Here(stream) => Self::on(Box::pin(stream), count, Some(env.home())),
+            Typed::Here(stream) => {
+                Self::on(Box::pin(Contained::new(stream)), count, Some(env.home()))
+            }
             Typed::Apart(stream) => Self::new(stream, count, Some(env.home())),
         }
     }
@@ -54,7 +54,7 @@ impl<T: Send + 'static> Input<T> {
 
     fn on(rest: Pin<Box<dyn Supply<T>>>, count: Count, home: Option<Home>) -> Self {
         Self {
-            ready: Backlog::default(),
+            ready: Batches::new(),
             low: PREFETCH + 1,
             rest: Some(rest),
             error: Undelivered::default(),
@@ -79,7 +79,7 @@ impl<T: Send + 'static> Input<T> {
         };
         self.low = PREFETCH + 1;
         Pacer::forget_yield();
-        let mut why = rest.as_mut().fill(&mut self.ready, FULL, cx);
+        let mut why = rest.as_mut().fill(&mut self.ready, FULL, self.count, cx);
         if let Fill::Yielded = why {
             // It may well be blocking, so it does not leave a scheduler just for having yielded.
             if self.home.is_none() || Current::is_scheduler() {
@@ -90,7 +90,9 @@ impl<T: Send + 'static> Input<T> {
             // on with while its reader yields, and so needs no task.
             if self.ready.len() >= PREFETCH {
                 let one_more = self.ready.len() + 1;
-                why = rest.as_mut().fill(&mut self.ready, one_more, cx);
+                why = rest
+                    .as_mut()
+                    .fill(&mut self.ready, one_more, self.count, cx);
                 if let Fill::Full = why {
                     return Poll::Pending;
                 }
@@ -119,22 +121,24 @@ impl<T: Send + 'static> Input<T> {
     /// Its next signal. If it has none, reading ahead has left the waker with it.
     #[inline]
     pub(crate) fn poll(&mut self) -> Poll<Next<T>> {
-        match self.ready.pop_front() {
+        match self.ready.pop() {
             Some(value) => Poll::Ready(Some(Ok(value))),
             None if self.rest.is_some() => Poll::Pending,
             None => Poll::Ready(self.error.take().map(Err)),
         }
     }
 
-    /// How many values may be [taken](Self::take) before it has to be read ahead again.
+    /// How many values may be popped from its [`batch`](Self::batch) before it is read ahead again.
     #[inline]
     pub(crate) fn spare(&self) -> usize {
-        self.ready.len().saturating_sub(self.low.saturating_sub(1))
+        let spare = self.ready.len().saturating_sub(self.low.saturating_sub(1));
+        spare.min(self.ready.front.len())
     }
 
+    /// Its next values, last first.
     #[inline]
-    pub(crate) fn take(&mut self) -> Option<T> {
-        self.ready.pop_front()
+    pub(crate) fn batch(&mut self) -> &mut Vec<T> {
+        &mut self.ready.front
     }
 
     /// Whether reading ahead has found an error.
@@ -153,8 +157,9 @@ trait Supply<T>: Stream<Item = Result<T, Error>> + Send {
     /// Moves at least one value to `ready`, and more until that holds `limit`.
     fn fill(
         self: Pin<&mut Self>,
-        ready: &mut Backlog<T>,
+        ready: &mut Batches<T>,
         limit: usize,
+        count: Count,
         cx: &mut Context<'_>,
     ) -> Fill;
 }
@@ -162,35 +167,21 @@ trait Supply<T>: Stream<Item = Result<T, Error>> + Send {
 impl<T, S: Feed<T> + Send> Supply<T> for S {
     fn fill(
         self: Pin<&mut Self>,
-        ready: &mut Backlog<T>,
+        ready: &mut Batches<T>,
         limit: usize,
+        count: Count,
         cx: &mut Context<'_>,
     ) -> Fill {
-        let mut ready = Local::<VecDeque<T>>::new(ready);
-        match self.poll_feed(cx, &mut Queueing(&mut ready.value, limit)) {
+        let mut batch = Local::new(&mut ready.back);
+        let mut filling = Filling {
+            batch: &mut batch.value,
+            limit: limit.saturating_sub(ready.front.len()),
+            expected: if count == Count::One { 1 } else { FULL },
+        };
+        match self.poll_feed(cx, &mut filling) {
             Poll::Ready(Some(Ok(()))) => Fill::Full,
             Poll::Ready(ending) => Fill::Ended(ending.and_then(Result::err)),
             Poll::Pending => pending(),
-        }
-    }
-}
-
-/// Queues values up to a limit.
-struct Queueing<'a, T>(&'a mut VecDeque<T>, usize);
-
-impl<T> Consumer<T> for Queueing<'_, T> {
-    #[inline]
-    fn consume(&mut self, value: T) -> ControlFlow<()> {
-        let Self(queue, limit) = self;
-        if queue.len() == queue.capacity() {
-            // At most twice: a Mono needs no more than one place.
-            queue.reserve_exact(if queue.is_empty() { 1 } else { FULL - 1 });
-        }
-        queue.push_back(value);
-        if queue.len() < *limit {
-            Continue(())
-        } else {
-            Break(())
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Keeping started sources moving while their reader is busy elsewhere.
 
+mod batches;
 mod input;
 mod leader;
 

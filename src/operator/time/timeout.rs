@@ -10,7 +10,7 @@ use super::{After, Alarm, Timer, later};
 use crate::stage::{
     Closed, Consumer, Count, Env, Erased, Fed, Feed, Next, Publisher, Source, Stage, Typed, polled,
 };
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, hooks};
 
 pub(crate) fn timeout<P: Publisher>(
     upstream: P,
@@ -78,7 +78,7 @@ impl<S, T, A: Alarm<T>, F: FnOnce(A) -> Closed<T>> Watch<S, T, A, F> {
             return Poll::Pending;
         };
         ready!(alarm.poll(cx))?;
-        this.upstream.set(Typed::Apart(Closed::ended(None)));
+        hooks::contain(|| this.upstream.set(Typed::Apart(Closed::ended(None))));
         if let Some((alarm, instead)) = this.watching.take() {
             this.upstream.set(Typed::Apart(instead(alarm)));
         }
