@@ -8,9 +8,9 @@ use futures::Stream;
 use pin_project::pin_project;
 use sync_wrapper::SyncWrapper;
 
-use super::closed::{Feeder, Inline};
-use super::{Closed, Contained, Env, Next, Publisher, Repeatable, Stage, running};
-use crate::error::{Error, cast};
+use super::inline::{AnyFeed, AnyStream};
+use super::{Closed, Env, Next, Publisher, Repeatable, Stage, running};
+use crate::error::cast;
 use crate::sync::Mutex;
 
 /// A recipe and room for its stream, so that one allocation serves both.
@@ -18,7 +18,7 @@ use crate::sync::Mutex;
 struct Seat<P: Publisher> {
     recipe: Option<P>,
     #[pin]
-    stream: Contained<P::Stream>,
+    stream: Option<P::Stream>,
 }
 
 impl<P: Publisher> Seat<P> {
@@ -26,22 +26,19 @@ impl<P: Publisher> Seat<P> {
     fn new(recipe: P) -> Box<Self> {
         Box::new(Self {
             recipe: Some(recipe),
-            stream: Contained::empty(),
+            stream: None,
         })
     }
 }
 
-impl<P: Publisher> Stream for Seat<P> {
-    type Item = Result<P::Item, Error>;
-
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<P::Item>> {
-        self.project().stream.poll_next(cx)
+impl<P: Publisher> AnyStream<P::Item> for Seat<P> {
+    fn poll(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<P::Item>> {
+        let stream = self.project().stream.as_pin_mut();
+        stream.map_or(Poll::Ready(None), |stream| stream.poll_next(cx))
     }
-}
 
-impl<P: Publisher> Inline<P::Item> for Seat<P> {
-    fn as_feeder(self: Pin<&mut Self>) -> Option<Pin<&mut dyn Feeder<P::Item>>> {
-        Some(self.project().stream)
+    fn as_feed(self: Pin<&mut Self>) -> Option<Pin<&mut dyn AnyFeed<P::Item>>> {
+        Some(self.project().stream.as_pin_mut()?)
     }
 }
 
@@ -60,8 +57,8 @@ impl<P: Publisher> Subscribe<P::Item> for Seat<P> {
         stage.with(|stream| {
             cast(stream).unwrap_or_else(|stream| {
                 let mut seat = Box::into_pin(self);
-                seat.as_mut().project().stream.replace(Some(stream));
-                Closed::Inline(seat)
+                seat.as_mut().project().stream.set(Some(stream));
+                Closed::inline(seat)
             })
         })
     }

@@ -4,9 +4,9 @@ use std::task::{Context, Poll};
 
 use futures::Stream;
 
-use super::contained::{Contained, Feeding};
-use super::feed::Outlet;
+use super::contained::Contained;
 use super::hop::{Origin, Prefetch, Receiver};
+use super::inline::{AnyStream, Feeding, Inline};
 use super::{Consumer, Count, Fed, Feed, Home, Next, pull};
 use crate::error::{Error, cast};
 use crate::hooks::Undelivered;
@@ -14,37 +14,32 @@ use crate::hooks::Undelivered;
 /// A stage whose type has been erased. It never panics, and yields `None` for good once it ends.
 pub enum Closed<T> {
     /// It runs in whoever polls it.
-    Inline(Pin<Box<dyn Inline<T>>>),
+    Inline(Contained<Inline<T>>),
     /// It runs in a task of its own.
     Remote(Receiver<T>),
     /// It has ended, or is about to with this error.
     Ended(Undelivered),
 }
 
-/// A contained stream behind a pointer.
-pub trait Inline<T>: Stream<Item = Result<T, Error>> + Send {
-    /// Itself, if it has a way of feeding.
-    fn as_feeder(self: Pin<&mut Self>) -> Option<Pin<&mut dyn Feeder<T>>> {
-        None
-    }
-}
-
-/// [`Feed`], for an erased consumer.
-pub trait Feeder<T> {
-    fn poll_into(self: Pin<&mut Self>, cx: &mut Context<'_>, outlet: &mut Outlet<'_, T>) -> Fed;
-}
-
 impl<T: 'static> Closed<T> {
     /// Erases a stream that gains nothing by feeding, or that nothing will ask to feed.
     #[inline]
     pub(crate) fn new(stream: impl Stream<Item = Result<T, Error>> + Send + 'static) -> Self {
-        cast(stream).unwrap_or_else(|stream| Self::Inline(Box::pin(Contained::new(stream))))
+        cast(stream).unwrap_or_else(|stream| Self::boxed(Box::pin(stream)))
+    }
+
+    /// As [`new`](Self::new), for one that has a box already.
+    #[inline]
+    pub(crate) fn boxed(
+        stream: Pin<Box<impl Stream<Item = Result<T, Error>> + Send + 'static>>,
+    ) -> Self {
+        Self::inline(stream)
     }
 
     /// Erases a stream, and keeps its own way of feeding.
     #[inline]
     pub(crate) fn feeding(stream: impl Feed<T> + Send + 'static) -> Self {
-        cast(stream).unwrap_or_else(|stream| Self::Inline(Box::pin(Feeding::new(stream))))
+        cast(stream).unwrap_or_else(|stream| Self::inline(Box::pin(Feeding(stream))))
     }
 }
 
@@ -62,6 +57,11 @@ impl<T: Send + 'static> Closed<T> {
 }
 
 impl<T> Closed<T> {
+    #[inline]
+    pub(super) fn inline(stream: Pin<Box<dyn AnyStream<T>>>) -> Self {
+        Self::Inline(Contained::new(Inline(stream)))
+    }
+
     pub(crate) fn failed(error: Error) -> Self {
         Self::ended(Some(error))
     }
@@ -84,7 +84,7 @@ impl<T> Closed<T> {
     #[inline(always)]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         match self {
-            Self::Inline(stream) => stream.as_mut().poll_next(cx),
+            Self::Inline(stream) => Pin::new(stream).poll_next(cx),
             Self::Remote(receiver) => receiver.poll(cx),
             Self::Ended(error) => Poll::Ready(error.take().map(Err)),
         }
@@ -108,11 +108,18 @@ impl<T> Feed<T> for Closed<T> {
         consumer: &mut K,
     ) -> Fed {
         if let Self::Inline(stream) = &mut *self
-            && let Some(mut feeder) = stream.as_mut().as_feeder()
+            && Pin::new(&mut *stream).stream().is_some_and(Inline::feeds)
         {
-            return consumer.erased(&mut |outlet| feeder.as_mut().poll_into(cx, outlet));
+            return consumer.erased(&mut |outlet| {
+                Pin::new(&mut *stream).read(|inline| inline.poll_into(cx, outlet))
+            });
         }
         pull(self, cx, consumer)
+    }
+
+    #[inline]
+    fn into_closed(self) -> Self {
+        self
     }
 }
 

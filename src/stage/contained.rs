@@ -4,8 +4,7 @@ use std::task::{Context, Poll};
 use futures::Stream;
 use pin_project::{pin_project, pinned_drop};
 
-use super::closed::{Feeder, Inline};
-use super::feed::{Outlet, Shield};
+use super::feed::Shield;
 use super::{Consumer, Fed, Feed, Next};
 use crate::error::{Error, catch};
 use crate::hooks;
@@ -14,7 +13,8 @@ use crate::hooks;
 ///
 /// Every operator that reacts to errors reads from one of these, so the others need not catch.
 #[pin_project(PinnedDrop)]
-pub(crate) struct Contained<S>(#[pin] Option<S>);
+#[expect(missing_debug_implementations, reason = "users never see it")]
+pub struct Contained<S>(#[pin] Option<S>);
 
 impl<S> Contained<S> {
     #[inline]
@@ -31,6 +31,28 @@ impl<S> Contained<S> {
     pub(crate) fn replace(self: Pin<&mut Self>, stream: Option<S>) {
         self.project().0.set(stream);
     }
+
+    #[inline(always)]
+    pub(super) fn stream(self: Pin<&mut Self>) -> Option<Pin<&mut S>> {
+        self.project().0.as_pin_mut()
+    }
+
+    /// Polls the stream with `poll`, any panic in which is taken for the stream's own.
+    #[inline(always)]
+    pub(super) fn read<T>(
+        mut self: Pin<&mut Self>,
+        poll: impl FnOnce(Pin<&mut S>) -> Poll<Next<T>>,
+    ) -> Poll<Next<T>> {
+        let Some(stream) = self.as_mut().stream() else {
+            return Poll::Ready(None);
+        };
+        let error = match catch(|| poll(stream)) {
+            Ok(next @ (Poll::Pending | Poll::Ready(Some(Ok(_))))) => return next,
+            Ok(Poll::Ready(None)) => None,
+            Ok(Poll::Ready(Some(Err(error)))) | Err(error) => Some(error),
+        };
+        Poll::Ready(end(error, &mut || self.as_mut().replace(None)).map(Err))
+    }
 }
 
 impl<S: Stream> Contained<S> {
@@ -40,37 +62,19 @@ impl<S: Stream> Contained<S> {
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
     ) -> Poll<Option<S::Item>> {
-        match self.project().0.as_pin_mut() {
+        match self.stream() {
             Some(stream) => stream.poll_next(cx),
             None => Poll::Ready(None),
         }
-    }
-
-    /// `consumer` must not unwind.
-    #[inline]
-    fn feed<T>(
-        mut self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        consumer: &mut impl Consumer<T>,
-    ) -> Fed
-    where
-        S: Feed<T>,
-    {
-        let fed = catch(|| match self.as_mut().project().0.as_pin_mut() {
-            Some(stream) => stream.poll_feed(cx, consumer),
-            None => Poll::Ready(None),
-        });
-        settle(fed, &mut || self.as_mut().replace(None))
     }
 }
 
 impl<S: Stream<Item = Result<T, Error>>, T> Stream for Contained<S> {
     type Item = Result<T, Error>;
 
-    #[inline]
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        let next = catch(|| self.as_mut().poll_uncaught(cx));
-        settle(next, &mut || self.as_mut().replace(None))
+    #[inline(always)]
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        self.read(|stream| stream.poll_next(cx))
     }
 }
 
@@ -82,55 +86,10 @@ impl<S: Feed<T>, T> Feed<T> for Contained<S> {
         consumer: &mut K,
     ) -> Fed {
         let mut shield = Shield::new(consumer);
-        let fed = self.feed(cx, &mut shield);
+        let fed = self.read(|stream| stream.poll_feed(cx, &mut shield));
         shield.lower();
         fed
     }
-}
-
-impl<S: Stream<Item = Result<T, Error>> + Send, T> Inline<T> for Contained<S> {}
-
-impl<S: Feed<T>, T> Feeder<T> for Contained<S> {
-    fn poll_into(self: Pin<&mut Self>, cx: &mut Context<'_>, outlet: &mut Outlet<'_, T>) -> Fed {
-        self.feed(cx, outlet)
-    }
-}
-
-/// A contained stream that can still feed once it is erased. That compiles its operators once
-/// more, so a whole pipeline, which is only ever polled, does without.
-#[pin_project]
-pub(super) struct Feeding<S>(#[pin] Contained<S>);
-
-impl<S> Feeding<S> {
-    #[inline]
-    pub(super) fn new(stream: S) -> Self {
-        Self(Contained::new(stream))
-    }
-}
-
-impl<S: Stream<Item = Result<T, Error>>, T> Stream for Feeding<S> {
-    type Item = Result<T, Error>;
-
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        self.project().0.poll_next(cx)
-    }
-}
-
-impl<S: Feed<T> + Send + 'static, T> Inline<T> for Feeding<S> {
-    fn as_feeder(self: Pin<&mut Self>) -> Option<Pin<&mut dyn Feeder<T>>> {
-        Some(self.project().0)
-    }
-}
-
-/// Passes on what a poll gave. If that is an ending or a panic, it calls `clear` first.
-#[inline(always)]
-fn settle<T>(polled: Result<Poll<Next<T>>, Error>, clear: &mut dyn FnMut()) -> Poll<Next<T>> {
-    let error = match polled {
-        Ok(next @ (Poll::Pending | Poll::Ready(Some(Ok(_))))) => return next,
-        Ok(Poll::Ready(None)) => None,
-        Ok(Poll::Ready(Some(Err(error)))) | Err(error) => Some(error),
-    };
-    Poll::Ready(end(error, clear).map(Err))
 }
 
 /// Drops a stream by calling `clear`, and gives the first of its `error` and any panic in that.

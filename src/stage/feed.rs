@@ -16,7 +16,7 @@ use futures::future::Either;
 use futures::stream::Pending;
 use pin_project::pin_project;
 
-use super::Next;
+use super::{Closed, Next};
 use crate::Error;
 
 /// How feeding stopped: with the ending, or with `Some(Ok(()))` if the consumer broke off.
@@ -35,6 +35,15 @@ pub trait Feed<T>: Stream<Item = Result<T, Error>> {
         consumer: &mut K,
     ) -> Fed {
         pull(self, cx, consumer)
+    }
+
+    /// As [`Closed::new`], with less to compile.
+    #[inline]
+    fn into_closed(self) -> Closed<T>
+    where
+        Self: Sized + Send + 'static,
+    {
+        Closed::inline(Box::pin(self))
     }
 }
 

@@ -13,6 +13,7 @@ mod errand;
 mod feed;
 mod home;
 pub(crate) mod hop;
+mod inline;
 mod labels;
 mod nesting;
 mod pipeline;

@@ -252,7 +252,8 @@ impl<T, P> Pipeline<T, P> {
                 return read(recipe.publisher, cx);
             }
             // The context and the runtime are current already, and are kept only if there is more.
-            let mut stream = (recipe.subscribe)(recipe.publisher, None);
+            let mut stream =
+                catch(|| (recipe.subscribe)(recipe.publisher, None)).unwrap_or_else(Closed::failed);
             let next = stream.poll(cx);
             if only && next.is_ready() {
                 return next;
@@ -293,13 +294,13 @@ impl<T, P> Recipe<T, P> {
     fn start(self, home: Home) -> Running<T> {
         let captured = self.notes.and_then(|notes| notes.captured);
         let mut ambient = captured.unwrap_or_else(Ambient::capture);
-        let stream = ambient.run(|| (self.subscribe)(self.publisher, Some(&home)));
-        Running::new(stream, ambient, Some(home))
+        let stream = catch(|| ambient.run(|| (self.subscribe)(self.publisher, Some(&home))));
+        Running::new(stream.unwrap_or_else(Closed::failed), ambient, Some(home))
     }
 }
 
 impl<T, P> State<T, P> {
-    #[inline(always)]
+    #[inline]
     fn into_recipe(self) -> Result<Recipe<T, P>, Error> {
         match self {
             Self::Recipe(recipe) => Ok(recipe),

@@ -221,12 +221,7 @@ where
     /// Closes the stage for good: nothing is going to be added to it.
     #[inline(always)]
     pub(crate) fn finish(self, env: Env<'_>) -> Closed<T> {
-        let stage = self.erase();
-        if stage.is_placed(env) {
-            stage.detach(env)
-        } else {
-            stage.into_stream()
-        }
+        self.erase().finish_erased(env)
     }
 
     /// Makes this stream a guard, or a timer, at the head of a new stage in `place`.
@@ -244,6 +239,15 @@ where
 }
 
 impl<T: Send + 'static> Erased<T> {
+    #[inline]
+    pub(super) fn finish_erased(self, env: Env<'_>) -> Closed<T> {
+        if self.is_placed(env) {
+            self.detach(env)
+        } else {
+            self.into_stream()
+        }
+    }
+
     /// Puts the operator that `wrap` makes after this closed stage, as a guard.
     pub(crate) fn with_guard<R, U>(
         self,

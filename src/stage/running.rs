@@ -1,11 +1,11 @@
 //! A pipeline that has been subscribed to, as its reader holds it.
 
-use std::pin::pin;
+use std::pin::{Pin, pin};
 use std::task::{Context, Poll};
 
 use futures::Stream;
 
-use super::{Closed, Env, Home, Next, Publisher};
+use super::{Closed, Env, Feed, Home, Next, Publisher};
 use crate::context::Ambient;
 use crate::error::catch;
 
@@ -44,7 +44,7 @@ impl<T> Running<T> {
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         let is_set = self.is_set();
         match &mut self.stream {
-            Closed::Inline(stream) if is_set => stream.as_mut().poll_next(cx),
+            Closed::Inline(stream) if is_set => Pin::new(stream).poll_next(cx),
             _ => self.poll_otherwise(cx),
         }
     }
@@ -87,10 +87,15 @@ impl<T> Drop for Running<T> {
 }
 
 /// Subscribes to a whole pipeline. Without a `home`, a runtime must be entered.
-#[inline(always)]
+///
+/// It is compiled for each prefix of each chain, so it leaves all that it can to others.
+#[inline]
 pub(super) fn subscribe<P: Publisher>(publisher: P, home: Option<&Home>) -> Closed<P::Item> {
     let env = Env::new(home);
-    catch(|| publisher.subscribe(env).finish(env)).unwrap_or_else(Closed::failed)
+    publisher
+        .subscribe(env)
+        .with(Feed::into_closed)
+        .finish_erased(env)
 }
 
 /// Subscribes to an instant pipeline and reads it, with no allocation.

@@ -253,7 +253,7 @@ impl<I: Source> Starter<I> {
             self.put_back(inner, true);
             return Poll::Pending;
         }
-        self.hand_over(Closed::Inline(inner), why)
+        self.hand_over(Closed::boxed(inner), why)
     }
 
     fn rest_of(&self, inner: Closed<I::Item>, why: Fill) -> Closed<I::Item> {
