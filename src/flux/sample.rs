@@ -37,6 +37,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// If `sampler` completes first, so does this, and the value that it holds is dropped.
     ///
+    /// ```text
+    /// upstream  ─1─2───────3─4|
+    /// sampler   ─────x───x─────
+    /// output    ─────2────────4|
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn ms(n: u64) -> Duration { Duration::from_millis(n) }
@@ -77,6 +83,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     /// As [`sample_first`](Self::sample_first), until the source that `span` makes signals.
+    ///
+    /// ```text
+    /// upstream  ─1─2─3──4─5|
+    /// spans      └────x └───
+    /// output    ─1──────4──|
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;
@@ -125,6 +137,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     /// As [`sample_timeout`](Self::sample_timeout), until the source that `quiet` makes signals.
+    ///
+    /// ```text
+    /// upstream  ─1─2─────3|
+    /// quiet      └✂└──x  └✂
+    /// output    ──────2───3|
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;

@@ -143,6 +143,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// As [`timeout_when`](Self::timeout_when), and goes on with `fallback` in place of failing.
     ///
+    /// ```text
+    /// upstream  ──1───────2|
+    /// limits    ───✂└───x
+    /// output    ──1─────8─9|
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
@@ -334,6 +340,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     ///
     /// It is a guard.
     ///
+    /// ```text
+    /// trigger   ────x
+    /// upstream      ─1─2|
+    /// output    ─────1─2|
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
@@ -377,6 +389,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Pairs each value with the time since the one before it, or since the subscription.
     ///
+    /// ```text
+    /// upstream  ──a──────────b|
+    /// output    ──(2s,a)─────(10s,b)|
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
@@ -393,6 +410,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Pairs each value with the time of day.
     ///
+    /// ```text
+    /// upstream  ──a──────────b|
+    /// output    ──(9:02,a)───(9:12,b)|
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Flux;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -406,6 +428,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     }
 
     /// Wraps each value with when it came.
+    ///
+    /// ```text
+    /// upstream                    ──a──────────b|
+    /// elapsed                       2s         10s
+    /// elapsed_since_subscription    2s         12s
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;

@@ -23,9 +23,13 @@ type Group<K, T> = (K, FluxOnce<T>);
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Splits the values into windows of `size`, each a Flux that can be read as it fills.
     ///
-    /// It is a guard. Its windows hold 256 values in all, and then it waits. If that starves one
-    /// reader while the others read nothing, it holds up to 100,000, or more if windows overlap. It
-    /// then fails with `Overflow`: after five seconds if some window has no reader, or else ten minutes.
+    /// It is a guard. It holds 256 values in all, and then it waits; a window that is complete when it
+    /// is emitted takes up to 128 with it. If that starves one reader while the others read nothing,
+    /// it holds up to 100,000, or more if windows overlap.
+    ///
+    /// It then fails with `Overflow`: after five seconds if only windows with no reader hold values,
+    /// or else after ten minutes with nothing read. But if a `flat_map` reads the windows, has room
+    /// for more, and is held up by its own reader, it waits for that one.
     ///
     /// An error reaches the open window too. Dropping a window drops its values, and upstream is
     /// cancelled when this Flux and the open window have both been dropped.

@@ -91,6 +91,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
 
     /// As [`timeout`](Self::timeout), when `limit` first emits or completes.
     ///
+    /// ```text
+    /// upstream  ─────✂
+    /// limit     ─────x
+    /// output    ─────✗
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
@@ -108,6 +114,13 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     }
 
     /// As [`timeout_when`](Self::timeout_when), and goes on with `fallback` in place of failing.
+    ///
+    /// ```text
+    /// upstream  ─────✂
+    /// limit     ─────x
+    /// fallback       ──8
+    /// output    ───────8
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;
@@ -213,6 +226,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     ///
     /// It is a guard.
     ///
+    /// ```text
+    /// trigger   ────x
+    /// upstream      ──1
+    /// output    ──────1
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
@@ -229,6 +248,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
 
     /// Pairs the value with the time since the subscription.
     ///
+    /// ```text
+    /// upstream  ──a
+    /// output    ──(2s,a)
+    /// ```
+    ///
     /// ```
     /// # use std::time::Duration;
     /// # fn secs(n: u64) -> Duration { Duration::from_secs(n) }
@@ -244,6 +268,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
 
     /// Pairs the value with the time of day.
     ///
+    /// ```text
+    /// upstream  ──a
+    /// output    ──(9:02,a)
+    /// ```
+    ///
     /// ```
     /// # use tokio_flux::Mono;
     /// # #[tokio::main(flavor = "current_thread")]
@@ -257,6 +286,11 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Mono<T, P> {
     }
 
     /// Wraps the value with when it came.
+    ///
+    /// ```text
+    /// upstream  ──a
+    /// output    ──Timed { value: a, elapsed: 2s, .. }
+    /// ```
     ///
     /// ```
     /// # use std::time::Duration;

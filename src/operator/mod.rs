@@ -12,6 +12,7 @@ pub(crate) mod combine;
 pub(crate) mod create;
 pub(crate) mod filter;
 pub(crate) mod flatten;
+mod lookout;
 pub(crate) mod optional;
 pub(crate) mod peek;
 pub(crate) mod prefetch;

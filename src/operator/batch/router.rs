@@ -11,10 +11,10 @@ use pin_project::pin_project;
 use super::pump::Shared;
 use super::reader::{Outer, Reopen};
 use super::table::Table;
-use crate::Error;
 use crate::context::{Ambient, Scoped};
+use crate::error::{Error, catch};
 use crate::stage::{
-    BoxedOnce, Closed, Consumer, Contained, Count, Env, Erased, Feed, Next, Publisher, Stage, Typed,
+    BoxedOnce, Closed, Consumer, Count, Env, Erased, Feed, Next, Publisher, Stage, Typed,
 };
 
 /// An open lane, or `None` if there was nobody to read it.
@@ -126,9 +126,10 @@ where
         let this = self.project();
         let routing = this.routing;
         routing.router.measure_room();
-        let fed = this.upstream.poll_feed(cx, routing);
+        // Values that the route holds back come before a panic too.
+        let fed = catch(|| this.upstream.poll_feed(cx, routing));
         routing.route.flush(&mut routing.router);
-        fed
+        fed?
     }
 }
 
@@ -152,8 +153,7 @@ where
         room: 0,
     };
     let pump = Pump {
-        // Values that the route holds back come before a panic too.
-        upstream: Contained::new(stage.stream),
+        upstream: stage.stream,
         routing: Routing { route, router },
     };
     shared.park(Closed::new(Scoped::new(pump, Ambient::capture())));

@@ -10,8 +10,9 @@ use pin_project::pin_project;
 
 use super::cut::{BySize, Cut, next_cut};
 use crate::Error;
+use crate::operator::lookout::Lookout;
 use crate::operator::time::Timer;
-use crate::stage::{Consumer, Count, Env, Fed, Feed, Next, PAUSED, Publisher, Stage, Typed};
+use crate::stage::{Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage, Typed};
 
 /// When a batch's time begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +42,7 @@ impl<P: Publisher> Publisher for BySizeOrTime<P> {
             limit: self.limit,
             since: self.since,
             timer: Timer::new(env.home()),
+            lookout: Lookout::default(),
             is_set: false,
             count: 0,
         };
@@ -57,6 +59,8 @@ pub struct Timing<S> {
     limit: Duration,
     since: Since,
     timer: Timer,
+    /// The timer is only ever put off, so setting it leaves this true.
+    lookout: Lookout,
     /// Whether the timer has been set for this batch.
     is_set: bool,
     count: usize,
@@ -78,19 +82,21 @@ impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Feed<Cut<T>> for Timing<S>
         consumer: &mut K,
     ) -> Fed {
         let mut this = self.project();
+        let mut count = Local::new(this.count);
         loop {
-            if !*this.is_set && (*this.count > 0 || *this.since == Since::LastCut) {
+            if !*this.is_set && (count.value > 0 || *this.since == Since::LastCut) {
                 this.timer.set(*this.limit)?;
                 *this.is_set = true;
             }
-            let flow = if *this.is_set && this.timer.poll(cx)?.is_ready() {
-                *this.count = 0;
+            let ring = |cx: &mut Context<'_>| this.timer.poll(cx);
+            let flow = if *this.is_set && this.lookout.poll(cx, ring)?.is_ready() {
+                count.value = 0;
                 consumer.consume(Cut::Here)
             } else {
                 let mut marking = Marking {
                     size: this.size,
-                    count: this.count,
-                    timer: this.is_set.then_some(this.timer),
+                    count: &mut count.value,
+                    timer: this.is_set.then_some(this.lookout),
                     consumer,
                     flow: Continue(()),
                 };
@@ -99,7 +105,7 @@ impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Feed<Cut<T>> for Timing<S>
                 }
                 marking.flow
             };
-            *this.is_set &= *this.count > 0;
+            *this.is_set &= count.value > 0;
             if flow.is_break() {
                 return PAUSED;
             }
@@ -112,7 +118,7 @@ struct Marking<'a, K> {
     size: &'a BySize,
     count: &'a mut usize,
     /// `None` if it is not set.
-    timer: Option<&'a Timer>,
+    timer: Option<&'a Lookout>,
     consumer: &'a mut K,
     /// What `consumer` said last.
     flow: ControlFlow<()>,
@@ -127,7 +133,7 @@ impl<T, K: Consumer<Cut<T>>> Consumer<T> for Marking<'_, K> {
             self.flow = Break(());
             return Break(());
         }
-        if is_last || self.timer.is_none_or(Timer::may_be_due) {
+        if is_last || self.timer.is_none_or(Lookout::is_woken) {
             return Break(());
         }
         Continue(())

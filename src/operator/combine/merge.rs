@@ -15,6 +15,8 @@ use crate::stage::{
 pub(super) struct Inputs<T> {
     /// Those that have not completed, each with its position.
     open: Vec<(usize, Input<T>)>,
+    /// The index of the one that goes first.
+    first: usize,
     /// Counts values, so that an input that is always ready goes first only for a while.
     turn: usize,
 }
@@ -22,7 +24,16 @@ pub(super) struct Inputs<T> {
 impl<T: Send + 'static> Inputs<T> {
     pub(super) fn new(inputs: impl IntoIterator<Item = Input<T>>) -> Self {
         let open = inputs.into_iter().enumerate().collect();
-        Self { open, turn: 0 }
+        Self {
+            open,
+            first: 0,
+            turn: 0,
+        }
+    }
+
+    #[inline]
+    fn first(&mut self) -> &mut Input<T> {
+        &mut self.open[self.first].1
     }
 
     /// The next signal of any input: its position, and a value or `None` for its completion.
@@ -31,18 +42,24 @@ impl<T: Send + 'static> Inputs<T> {
             return Poll::Ready(None);
         }
         if self.turn == PREFETCH {
-            self.turn = 0;
-            self.open.rotate_left(1);
+            (self.turn, self.first) = (0, self.first + 1);
+        }
+        if self.first >= self.open.len() {
+            self.first = 0;
         }
         for (_, input) in &mut self.open {
             ready!(input.read_ahead(cx));
         }
-        for (index, (position, input)) in self.open.iter_mut().enumerate() {
+        for index in (self.first..self.open.len()).chain(0..self.first) {
+            let (position, input) = &mut self.open[index];
             if let Poll::Ready(value) = input.poll()? {
                 let position = *position;
                 match value {
                     Some(_) => self.turn += 1,
-                    None => drop(self.open.remove(index)),
+                    None => {
+                        self.open.remove(index);
+                        self.first -= usize::from(index < self.first);
+                    }
                 }
                 return Poll::Ready(Some(Ok((position, value))));
             }
@@ -90,9 +107,8 @@ impl<T: Send + 'static> Merging<T> {
     fn poll_all(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         while let Some((_, value)) = ready!(self.inputs.poll(cx)?) {
             if value.is_some() {
-                let Inputs { open, turn } = &mut self.inputs;
-                self.spare = open[0].1.spare().min(PREFETCH - *turn);
-                *turn += self.spare;
+                self.spare = self.inputs.first().spare().min(PREFETCH - self.inputs.turn);
+                self.inputs.turn += self.spare;
                 return Poll::Ready(value.map(Ok));
             }
         }
@@ -111,7 +127,7 @@ impl<T: Send + 'static> Stream for Merging<T> {
             return self.poll_all(cx);
         }
         self.spare -= 1;
-        Poll::Ready(self.inputs.open[0].1.batch().pop().map(Ok))
+        Poll::Ready(self.inputs.first().batch().pop().map(Ok))
     }
 }
 
@@ -124,7 +140,7 @@ impl<T: Send + 'static> Feed<T> for Merging<T> {
     ) -> Fed {
         while let Some(mut value) = ready!(self.as_mut().poll_next(cx)?) {
             let Self { inputs, spare } = &mut *self;
-            let (mut batch, mut spare) = (Local::new(inputs.open[0].1.batch()), Local::new(spare));
+            let (mut batch, mut spare) = (Local::new(inputs.first().batch()), Local::new(spare));
             loop {
                 if consumer.consume(value).is_break() {
                     return PAUSED;

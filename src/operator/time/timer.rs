@@ -49,17 +49,13 @@ impl Timer {
         }
     }
 
-    /// Whether a poll that was pending may be ready now.
-    #[inline]
-    pub(crate) fn may_be_due(&self) -> bool {
-        self.sleep.as_ref().is_none_or(|sleep| sleep.is_elapsed())
-    }
-
     /// It is cheap enough to call for every value.
     #[inline]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        match &self.waker {
-            Some(waker) if waker.will_wake(cx.waker()) && !self.may_be_due() => Poll::Pending,
+        match (&self.sleep, &self.waker) {
+            (Some(sleep), Some(waker)) if waker.will_wake(cx.waker()) && !sleep.is_elapsed() => {
+                Poll::Pending
+            }
             _ => self.poll_sleep(cx),
         }
     }

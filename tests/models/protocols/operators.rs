@@ -98,17 +98,47 @@ fn an_input_of_a_race_wakes_its_reader() {
     });
 }
 
-/// `operator/batch/router.rs`.
+/// `operator/lookout.rs`.
+///
+/// Fails if `Lookout::poll_anew` clears its flag only after it has polled.
+#[test]
+fn a_signal_of_the_other_source_ends_a_silent_upstream() {
+    check(3, || {
+        let (sink, other) = sinks::one();
+        let taken = subscribed(Flux::<()>::never().take_until_other(other));
+        thread::spawn(move || sink.try_emit_value(7).unwrap());
+        assert_eq!(read(taken), (vec![], None));
+    });
+}
+
+/// `operator/batch/pump.rs`.
 ///
 /// Fails if a lane's reader lets go of the lock before it leaves its waker.
 #[test]
-fn the_router_wakes_the_readers_of_its_windows() {
+fn the_pump_wakes_the_readers_of_its_windows() {
     check(2, || {
-        let mut windows = Flux::range(0, 3).window(2).into_stream();
+        let (sink, rest) = sinks::one();
+        let mut windows = Flux::just(0).concat_with(rest).window(2).into_stream();
         let first = block_on(windows.next()).unwrap().unwrap();
         thread::spawn(|| assert_eq!(read(first), (vec![0, 1], None)));
+        sink.try_emit_value(1).unwrap();
+        assert!(block_on(windows.next()).is_none());
+    });
+}
+
+/// `operator/batch/pump.rs`.
+///
+/// Fails if `Table::park` keeps the pump though a reader is waiting.
+#[test]
+fn a_reader_that_puts_the_pump_back_leaves_nobody_waiting() {
+    check(2, || {
+        // Each batch ends when it has filled the table, and the second has nothing for the outer reader.
+        let mut windows = Flux::range(0, 600).window(599).into_stream();
+        let mut first = block_on(windows.next()).unwrap().unwrap().into_stream();
+        (0..256).for_each(|n| assert_eq!(block_on(first.next()).unwrap().unwrap(), n));
+        thread::spawn(move || assert_eq!(block_on(first.next()).unwrap().unwrap(), 256));
         let second = block_on(windows.next()).unwrap().unwrap();
-        assert_eq!(read(second), (vec![2], None));
+        assert_eq!(read(second), (vec![599], None));
     });
 }
 
