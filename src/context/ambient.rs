@@ -4,7 +4,9 @@ use std::cell::Cell;
 use std::ptr;
 use std::sync::Arc;
 
+use tracing::dispatcher::DefaultGuard;
 use tracing::level_filters::LevelFilter;
+use tracing::span::Entered;
 use tracing::subscriber::NoSubscriber;
 use tracing::{Dispatch, Span, dispatcher};
 
@@ -47,6 +49,13 @@ impl Trace {
             address,
         }))
     }
+
+    /// The span is left before its subscriber is.
+    fn enter(&self) -> (Entered<'_>, Option<DefaultGuard>) {
+        let is_foreign = dispatcher::get_default(address_of) != self.address;
+        let dispatch = is_foreign.then(|| dispatcher::set_default(&self.dispatch));
+        (self.span.enter(), dispatch)
+    }
 }
 
 impl Ambient {
@@ -84,11 +93,7 @@ impl Ambient {
 
     #[inline(never)]
     fn swap_and_run<R>(&mut self, f: impl FnOnce() -> R) -> R {
-        let trace = self.trace.as_deref();
-        let _dispatch = trace
-            .filter(|trace| dispatcher::get_default(address_of) != trace.address)
-            .map(|trace| dispatcher::set_default(&trace.dispatch));
-        let _span = trace.map(|trace| trace.span.enter());
+        let _entered = self.trace.as_deref().map(Trace::enter);
         self.context.swap_with_current();
         let _restore = Restore(&mut self.context);
         f()
@@ -111,6 +116,7 @@ fn address_of(dispatch: &Dispatch) -> usize {
 struct Restore<'a>(&'a mut Context);
 
 impl Drop for Restore<'_> {
+    #[inline]
     fn drop(&mut self) {
         self.0.swap_with_current();
     }

@@ -54,6 +54,25 @@ impl Context {
         current.unwrap_or_default()
     }
 
+    /// A copy of the current context's value of type `V`, if it has one.
+    ///
+    /// It is cheaper than [`current`](Self::current), which counts a reference that threads share.
+    ///
+    /// ```
+    /// # use tokio_flux::Context;
+    /// #[derive(Clone, Copy, Debug, PartialEq)]
+    /// struct RequestId(u64);
+    ///
+    /// let seen = Context::new().with(RequestId(7)).sync_scope(Context::value);
+    /// assert_eq!(seen, Some(RequestId(7)));
+    /// assert_eq!(Context::value::<RequestId>(), None);
+    /// ```
+    #[inline]
+    pub fn value<V: Copy + 'static>() -> Option<V> {
+        let value = CURRENT.try_with(|current| current.borrow().get().copied());
+        value.ok().flatten()
+    }
+
     /// Adds `value`, in place of any other of its type.
     #[must_use]
     #[doc(alias = "put")]
@@ -93,6 +112,7 @@ impl Context {
         IS_EMPTY.get()
     }
 
+    #[inline]
     fn swap_with_current(&mut self) {
         IS_EMPTY.set(self.is_empty());
         // A thread that is exiting has no context to set or restore.

@@ -5,7 +5,7 @@ use crate::operator::recover::on_error::{self, ANY_ERROR, AnyError};
 use crate::operator::recover::{retry, retry_when};
 use crate::operator::transform::Converted;
 use crate::stage::{Composed, Publisher, Repeatable, Source};
-use crate::types::{Flow, RetrySignal};
+use crate::types::RetrySignal;
 use crate::{BoxError, Error, FluxOnce, Retry};
 
 /// The recipe that answers an error that `Q` accepts with `A`.
@@ -290,11 +290,7 @@ impl<T: Send + 'static, E: Send + 'static, P: Publisher<Item = Result<T, E>>>
     where
         E: Into<BoxError>,
     {
-        self.convert(|result| {
-            result
-                .map_err(Error::new)
-                .map_or_else(Flow::Fail, Flow::Emit)
-        })
+        self.convert(on_error::stop)
     }
 }
 

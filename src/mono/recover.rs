@@ -8,7 +8,7 @@ use crate::operator::step::Stepped;
 use crate::operator::transform::Converted;
 use crate::operator::transform::signal;
 use crate::stage::{Composed, Publisher, Repeatable, Source};
-use crate::types::Flow;
+
 use crate::{BoxError, Error, Retry};
 
 /// The recipe that answers an error that `Q` accepts with `A`.
@@ -314,10 +314,6 @@ impl<T: Send + 'static, E: Send + 'static, P: Publisher<Item = Result<T, E>>>
     where
         E: Into<BoxError>,
     {
-        self.convert(|result| {
-            result
-                .map_err(Error::new)
-                .map_or_else(Flow::Fail, Flow::Emit)
-        })
+        self.convert(on_error::stop)
     }
 }

@@ -1,6 +1,8 @@
 //! Recipes whose type has been erased.
 
+use std::any::Any;
 use std::fmt;
+use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -9,7 +11,8 @@ use pin_project::pin_project;
 use sync_wrapper::SyncWrapper;
 
 use super::inline::{AnyFeed, AnyStream};
-use super::{Closed, Env, Next, Publisher, Repeatable, Stage, running};
+use super::stack::{Checked, Frame, drop_level, too_long};
+use super::{Closed, Composed, Count, Env, Next, Place, Publisher, Repeatable, Stage, running};
 use crate::error::cast;
 use crate::sync::Mutex;
 
@@ -45,6 +48,8 @@ impl<P: Publisher> AnyStream<P::Item> for Seat<P> {
 const HAS_RECIPE: &str = "only subscribing takes the recipe";
 
 trait Subscribe<T>: Send {
+    fn into_any(self: Box<Self>) -> Box<dyn Any>;
+
     fn subscribe(self: Box<Self>, env: Env<'_>) -> Stage<Closed<T>>;
 
     /// Only for a recipe that [is instant](Publisher::IS_INSTANT).
@@ -52,6 +57,10 @@ trait Subscribe<T>: Send {
 }
 
 impl<P: Publisher> Subscribe<P::Item> for Seat<P> {
+    fn into_any(self: Box<Self>) -> Box<dyn Any> {
+        self
+    }
+
     fn subscribe(mut self: Box<Self>, env: Env<'_>) -> Stage<Closed<P::Item>> {
         let stage = self.recipe.take().expect(HAS_RECIPE).subscribe(env);
         stage.with(|stream| {
@@ -75,7 +84,54 @@ trait Resubscribe<T>: Subscribe<T> {
 
 impl<P: Repeatable> Resubscribe<P::Item> for Seat<P> {
     fn again(&self) -> Boxed<P::Item> {
-        Boxed::new(self.recipe.as_ref().expect(HAS_RECIPE).again())
+        match Frame::enter() {
+            Some(_frame) => Boxed::new(self.recipe.as_ref().expect(HAS_RECIPE).again()),
+            None => Boxed::new(Composed::new((), (), |(), (), env| refused(env))),
+        }
+    }
+}
+
+#[cold]
+fn refused<T: Send + 'static>(env: Env<'_>) -> Stage<Closed<T>> {
+    Stage::guard(Closed::failed(too_long()), Place::Unplaced, Count::One, env)
+}
+
+/// An erased recipe, which may hold any number of others.
+struct Level<T, R: Subscribe<T> + ?Sized>(Option<Box<R>>, PhantomData<fn() -> T>);
+
+impl<T, R: Subscribe<T> + ?Sized> Level<T, R> {
+    #[inline]
+    fn new(recipe: Box<R>) -> Self {
+        Self(Some(recipe), PhantomData)
+    }
+
+    #[inline]
+    fn into_recipe(mut self) -> Box<R> {
+        self.0.take().expect(HAS_RECIPE)
+    }
+}
+
+impl<T: Send + 'static, R: Subscribe<T> + ?Sized> Level<T, R> {
+    #[inline]
+    fn subscribe(self, mut env: Env<'_>) -> Stage<Closed<T>> {
+        let Some(_frame) = Frame::enter() else {
+            return refused(env);
+        };
+        let is_checked = env.depth.enter_box();
+        let stage = self.into_recipe().subscribe(env);
+        if is_checked {
+            return stage.with(Checked).erase();
+        }
+        stage
+    }
+}
+
+impl<T, R: Subscribe<T> + ?Sized> Drop for Level<T, R> {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some(recipe) = self.0.take() {
+            drop_level(recipe.into_any());
+        }
     }
 }
 
@@ -87,18 +143,19 @@ pub(crate) trait Erasure: Publisher {
 
 /// The recipe of a boxed `Flux<T>` or `Mono<T>`. It is `Clone + Send + Sync`.
 // The lock is held only to clone it, and is what lets closures that are not `Sync` in.
-pub struct Boxed<T>(Mutex<Box<dyn Resubscribe<T>>>);
+pub struct Boxed<T>(Mutex<Level<T, dyn Resubscribe<T>>>);
 
 impl<T: 'static> Boxed<T> {
     #[inline]
     pub(crate) fn new(publisher: impl Repeatable<Item = T>) -> Self {
-        cast(publisher).unwrap_or_else(|publisher| Self(Mutex::new(Seat::new(publisher))))
+        cast(publisher)
+            .unwrap_or_else(|publisher| Self(Mutex::new(Level::new(Seat::new(publisher)))))
     }
 }
 
 impl<T> Clone for Boxed<T> {
     fn clone(&self) -> Self {
-        self.0.lock().again()
+        self.0.lock().0.as_ref().expect(HAS_RECIPE).again()
     }
 }
 
@@ -114,7 +171,7 @@ impl<T: Send + 'static> Publisher for Boxed<T> {
 
 impl<T: Send + 'static> Erasure for Boxed<T> {
     fn read_instant(self, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        self.0.into_inner().read_instant(cx)
+        self.0.into_inner().into_recipe().read_instant(cx)
     }
 }
 
@@ -125,12 +182,13 @@ impl<T> fmt::Debug for Boxed<T> {
 }
 
 /// The recipe of a [`FluxOnce`](crate::FluxOnce) or a [`MonoOnce`](crate::MonoOnce).
-pub struct BoxedOnce<T>(SyncWrapper<Box<dyn Subscribe<T>>>);
+pub struct BoxedOnce<T>(SyncWrapper<Level<T, dyn Subscribe<T>>>);
 
 impl<T: 'static> BoxedOnce<T> {
     #[inline]
     pub(crate) fn new(publisher: impl Publisher<Item = T>) -> Self {
-        cast(publisher).unwrap_or_else(|publisher| Self(SyncWrapper::new(Seat::new(publisher))))
+        cast(publisher)
+            .unwrap_or_else(|publisher| Self(SyncWrapper::new(Level::new(Seat::new(publisher)))))
     }
 }
 
@@ -146,7 +204,7 @@ impl<T: Send + 'static> Publisher for BoxedOnce<T> {
 
 impl<T: Send + 'static> Erasure for BoxedOnce<T> {
     fn read_instant(self, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        self.0.into_inner().read_instant(cx)
+        self.0.into_inner().into_recipe().read_instant(cx)
     }
 }
 

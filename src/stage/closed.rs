@@ -76,6 +76,11 @@ impl<T> Closed<T> {
         *self = Self::ended(None);
     }
 
+    /// Leaves one that has completed in its place.
+    pub(super) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self::ended(None))
+    }
+
     /// Whether it goes on without being polled.
     pub(crate) fn is_remote(&self) -> bool {
         matches!(self, Self::Remote(_))

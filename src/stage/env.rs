@@ -24,7 +24,7 @@ pub struct Env<'a> {
     pub(crate) abandoned: Option<&'a CancellationToken>,
     /// Whether a value closure comes before the next guard or `publish_on`.
     pub(super) closure_follows: bool,
-    depth: Depth,
+    pub(super) depth: Depth,
     pub(crate) reading: Reading,
 }
 

@@ -20,6 +20,7 @@ mod pipeline;
 mod plan;
 mod polled;
 mod running;
+mod stack;
 
 use std::task::{Context, Poll};
 

@@ -3,27 +3,28 @@
 //! Each level of inners takes stack, to poll it and to drop it. So every few levels one is *set
 //! apart*: it is polled in a task at home, and is dropped after the level that holds it, not within.
 
-use std::any::Any;
-use std::cell::RefCell;
-use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
 use futures::Stream;
 
+use super::stack::drop_in_turn;
 use super::{Closed, Count, Home, Next};
-use crate::{Error, hooks};
+use crate::Error;
 
 /// How many levels share a stack.
 const MOST_ON_ONE_STACK: u8 = 32;
 /// How many there may be in all. Each holds memory, and passes on every value of those within it.
 const DEEPEST: u16 = 10_000;
+const BOXES_BETWEEN_CHECKS: u8 = 16;
 
 /// How many inners and fallbacks a pipeline lies within.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Depth {
     in_all: u16,
     on_this_stack: u8,
+    /// How many boxed recipes it lies within. It wraps around.
+    boxes: u8,
 }
 
 impl Depth {
@@ -32,7 +33,15 @@ impl Depth {
         Self {
             in_all: self.in_all.saturating_add(1),
             on_this_stack: self.on_this_stack.saturating_add(1),
+            ..self
         }
+    }
+
+    /// Counts a boxed recipe, and says whether its stream is one of the few that check the stack.
+    #[inline]
+    pub(super) fn enter_box(&mut self) -> bool {
+        self.boxes = self.boxes.wrapping_add(1);
+        self.boxes.is_multiple_of(BOXES_BETWEEN_CHECKS)
     }
 
     /// Whether this level must be [set apart](set_apart). If so, it begins a new stack.
@@ -68,11 +77,6 @@ pub(crate) fn set_apart<T: Send + 'static>(
 
 struct Apart<T: 'static>(Closed<T>);
 
-thread_local! {
-    /// Set while this thread is dropping a level that was set apart: those that it has still to drop.
-    static UNDROPPED: RefCell<Option<Vec<Box<dyn Any>>>> = const { RefCell::new(None) };
-}
-
 impl<T> Stream for Apart<T> {
     type Item = Result<T, Error>;
 
@@ -83,18 +87,6 @@ impl<T> Stream for Apart<T> {
 
 impl<T> Drop for Apart<T> {
     fn drop(&mut self) {
-        let level = Box::new(mem::replace(&mut self.0, Closed::ended(None)));
-        // While the thread is exiting there may be no list, and `level` is dropped with the closure.
-        let _ = UNDROPPED.try_with(|undropped| {
-            let is_outermost = undropped.borrow().is_none();
-            undropped.borrow_mut().get_or_insert_default().push(level);
-            if is_outermost {
-                let next = || undropped.borrow_mut().as_mut()?.pop();
-                while let Some(level) = next() {
-                    hooks::contain(|| drop(level));
-                }
-                undropped.take();
-            }
-        });
+        drop_in_turn(Box::new(self.0.take()));
     }
 }

@@ -258,7 +258,8 @@ impl<T: Send + 'static> Erased<T> {
         R: Stream<Item = Result<U, Error>> + Send + 'static,
         U: Send + 'static,
     {
-        Stage::guard(wrap(self.stream), self.place.past_guard(), self.count, env)
+        let place = self.place.past_guard();
+        Self { place, ..self }.with_open_guard(env, wrap)
     }
 
     /// As [`with_guard`](Self::with_guard), for one that leaves what follows where it was placed.

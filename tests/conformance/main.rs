@@ -5,6 +5,7 @@ mod mono;
 mod node;
 mod rig;
 
+use std::sync::mpsc;
 use std::time::Duration;
 use std::{env, fs};
 
@@ -56,6 +57,24 @@ async fn trace(case: &Case, rig: &Rig, limit: Duration) -> Vec<Vec<Value>> {
     trace
 }
 
+/// The same, with a reducer that drives the source's loop.
+async fn fed_trace(case: &Case, rig: &Rig, limit: Duration) -> Vec<Vec<Value>> {
+    let (start, (signals, trace)) = (Instant::now(), mpsc::channel());
+    let note = move |signal: &[Value]| {
+        let ms = json!(start.elapsed().as_millis() as u64);
+        signals.send([&[ms], signal].concat()).unwrap();
+    };
+    let ended = note.clone();
+    let values = flux::build(&case.pipeline, rig)
+        .do_on_next(move |value| note(&[json!("next"), json!(value)]));
+    match timeout(limit, values.count()).await {
+        Ok(Ok(_)) => ended(&[json!("complete")]),
+        Ok(Err(error)) => ended(&[json!("error"), json!(kind_name(&error))]),
+        Err(_) => {}
+    }
+    trace.try_iter().collect()
+}
+
 /// Compares from the field `from` on, so that 1 leaves the times out.
 fn matches(case: &Case, trace: &[Vec<Value>], from: usize) -> bool {
     let is_same = case
@@ -77,6 +96,15 @@ fn matches(case: &Case, trace: &[Vec<Value>], from: usize) -> bool {
 
 #[test]
 fn every_case_matches_on_a_paused_clock() {
+    all_match(trace);
+}
+
+#[test]
+fn every_case_matches_under_a_reducer() {
+    all_match(fed_trace);
+}
+
+fn all_match(trace: impl AsyncFn(&Case, &Rig, Duration) -> Vec<Vec<Value>>) {
     let cases = cases();
     let matching = cases.iter().filter(|case| {
         let runtime = Builder::new_current_thread()

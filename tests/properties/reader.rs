@@ -22,8 +22,8 @@ pub(crate) enum Ending {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Reader {
-    /// Whether it uses `subscribe_with`, and asks for one value at a time.
-    subscribes: bool,
+    /// If it uses `subscribe_with`, how many values it asks for at a time.
+    demand: Option<u64>,
     /// It rests after this many values, so that every queue fills.
     rests_at: Option<usize>,
     leaves_at: Option<usize>,
@@ -34,7 +34,7 @@ impl Reader {
     pub(crate) fn random(rng: &mut Rng, values: usize) -> Self {
         let leaving = rng.u8(..6);
         Self {
-            subscribes: rng.u8(..4) == 0,
+            demand: [Some(1), Some(u64::MAX), None, None][rng.usize(..4)],
             rests_at: (rng.u8(..3) == 0).then(|| rng.usize(..=values.min(20))),
             leaves_at: (leaving == 0).then(|| rng.usize(..=values)),
             leaves_after: (leaving == 1).then(|| Duration::from_micros(rng.u64(..2000))),
@@ -47,9 +47,9 @@ impl Reader {
         lead: Lead,
         ids: &mut Vec<u64>,
     ) -> Result<Ending, String> {
-        let signals = match self.subscribes {
-            true => subscribe(flux).left_stream(),
-            false => flux
+        let signals = match self.demand {
+            Some(demand) => subscribe(flux, demand).left_stream(),
+            None => flux
                 .into_stream()
                 .map(|item| item.map(Item::into_id))
                 .right_stream(),
@@ -76,7 +76,8 @@ impl Reader {
             }
             // A subscriber's callback may be placed, which makes one more hop.
             let ahead = lead.made.get().saturating_sub(ids.len());
-            if let Some(most) = lead.most.filter(|most| ahead > most + 260) {
+            let most = lead.most.filter(|_| self.demand != Some(u64::MAX));
+            if let Some(most) = most.filter(|most| ahead > most + 260) {
                 return Err(format!("the source ran {ahead} ahead, not {most}"));
             }
             if self.leaves_at == Some(ids.len()) {
@@ -99,7 +100,7 @@ impl Reader {
 }
 
 /// The calls of a subscriber, as a stream that ends when its callbacks have been dropped.
-fn subscribe(flux: Flux<Item>) -> impl Stream<Item = Result<u64, Error>> + Unpin {
+fn subscribe(flux: Flux<Item>, demand: u64) -> impl Stream<Item = Result<u64, Error>> + Unpin {
     let (values, mut signals) = mpsc::unbounded();
     let subscription = Arc::new(OnceLock::new());
     let (errors, completions, slot) = (values.clone(), values.clone(), Arc::clone(&subscription));
@@ -116,7 +117,7 @@ fn subscribe(flux: Flux<Item>) -> impl Stream<Item = Result<u64, Error>> + Unpin
     futures::stream::poll_fn(move |cx| {
         let _ = &handle;
         if !std::mem::replace(&mut is_asking, true) {
-            subscription.get().unwrap().request(1);
+            subscription.get().unwrap().request(demand);
         }
         loop {
             let signal = std::task::ready!(signals.poll_next_unpin(cx));

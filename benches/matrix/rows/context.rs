@@ -48,7 +48,7 @@ pub(super) fn add<T: Item>(table: &mut Table<'_, T>) {
 }
 
 fn tagged<T: Item>(count: u64) -> Flux<(T, u64), impl Repeatable<Item = (T, u64)> + Clone> {
-    let tag = |value| (value, Context::current().get::<Request>().unwrap().0);
+    let tag = |value| (value, Context::value::<Request>().unwrap().0);
     ours(count).map(tag).context_put(Request(count))
 }
 

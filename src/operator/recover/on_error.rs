@@ -5,6 +5,7 @@ use futures::Stream;
 use pin_project::pin_project;
 
 use crate::operator::sequel::followed_by;
+use crate::operator::step::Flow;
 use crate::stage::{Closed, Consumer, Env, Erased, Fed, Feed, Next, Publisher, Source, feed_last};
 use crate::{BoxError, Error};
 
@@ -118,6 +119,13 @@ impl<T, F: FnOnce(Error) -> Next<T>> Feed<T> for Replacing<T, F> {
             fed => Poll::Ready(fed),
         }
     }
+}
+
+/// Makes a failed `result` the sequence's error.
+pub(crate) fn stop<T, E: Into<BoxError> + 'static>(result: Result<T, E>) -> Flow<T> {
+    result
+        .map_err(Error::new)
+        .map_or_else(Flow::Fail, Flow::Emit)
 }
 
 /// The predicate of the forms that take none.
