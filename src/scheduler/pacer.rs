@@ -1,7 +1,6 @@
 //! Making always-ready loops share their thread.
 
 use std::cell::Cell;
-use std::mem;
 use std::ops::ControlFlow;
 use std::pin::pin;
 use std::sync::LazyLock;
@@ -66,15 +65,30 @@ impl Pacer {
         mut step: impl FnMut(&mut Context<'_>) -> ControlFlow<B>,
     ) -> Poll<B> {
         loop {
-            ready!(self.poll_lap(cx));
-            let steps = mem::take(&mut self.free_steps);
-            for taken in 0..steps {
-                if let ControlFlow::Break(output) = step(cx) {
-                    self.free_steps = steps - taken - 1;
-                    return Poll::Ready(output);
-                }
+            if let Some(output) = ready!(self.poll_run(cx, u32::MAX, &mut step)) {
+                return Poll::Ready(output);
             }
         }
+    }
+
+    /// Takes `step` until it breaks off, the lap ends, or it has been taken `most` times.
+    #[inline(always)]
+    pub(crate) fn poll_run<B>(
+        &mut self,
+        cx: &mut Context<'_>,
+        most: u32,
+        step: &mut impl FnMut(&mut Context<'_>) -> ControlFlow<B>,
+    ) -> Poll<Option<B>> {
+        ready!(self.poll_lap(cx));
+        let steps = self.free_steps.min(most);
+        self.free_steps -= steps;
+        for taken in 0..steps {
+            if let ControlFlow::Break(output) = step(cx) {
+                self.free_steps += steps - taken - 1;
+                return Poll::Ready(Some(output));
+            }
+        }
+        Poll::Ready(None)
     }
 
     /// Is ready once there is a free step.

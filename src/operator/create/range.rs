@@ -6,17 +6,15 @@ use futures::Stream;
 use num_traits::{PrimInt, WrappingAdd};
 use pin_project::pin_project;
 
-use super::from_iter::feed_from;
 use crate::Error;
 use crate::scheduler::Pacer;
-use crate::stage::{Consumer, Content, Count, Env, Fed, Feed, Next, Publisher, Stage};
+use crate::stage::{Consumer, Content, Count, Env, Fed, Feed, Next, PAUSED, Publisher, Stage};
 
 /// The recipe of `range`.
 #[derive(Clone, Debug)]
 pub struct Range<T> {
     next: T,
-    /// It has wrapped around if the last value is the type's largest.
-    end: T,
+    left: T,
 }
 
 impl<T: PrimInt + WrappingAdd> Range<T> {
@@ -31,18 +29,17 @@ impl<T: PrimInt + WrappingAdd> Range<T> {
         }
         Ok(Self {
             next: start,
-            end: start.wrapping_add(&count),
+            left: count,
         })
     }
-}
 
-impl<T: PrimInt + WrappingAdd> Iterator for Range<T> {
-    type Item = T;
-
+    /// There must be a value left.
     #[inline]
-    fn next(&mut self) -> Option<T> {
+    fn advance(&mut self) -> T {
+        self.left = self.left - T::one();
+        // It wraps around if the last value is the type's largest.
         let after = self.next.wrapping_add(&T::one());
-        (self.next != self.end).then(|| mem::replace(&mut self.next, after))
+        mem::replace(&mut self.next, after)
     }
 }
 
@@ -73,8 +70,11 @@ impl<T: PrimInt + WrappingAdd> Stream for Counting<T> {
     #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
         let this = self.project();
+        if this.range.left.is_zero() {
+            return Poll::Ready(None);
+        }
         ready!(this.pacer.poll_step(cx));
-        Poll::Ready(this.range.next().map(Ok))
+        Poll::Ready(Some(Ok(this.range.advance())))
     }
 }
 
@@ -86,9 +86,18 @@ impl<T: PrimInt + WrappingAdd> Feed<T> for Counting<T> {
         consumer: &mut K,
     ) -> Fed {
         let this = self.project();
-        let mut range = this.range.clone();
-        let fed = feed_from(&mut range, this.pacer, cx, consumer);
-        *this.range = range;
-        fed
+        // A counted loop on a copy, which the compiler can unroll.
+        while !this.range.left.is_zero() {
+            let mut range = this.range.clone();
+            let most = range.left.to_u32().unwrap_or(u32::MAX);
+            let run = this
+                .pacer
+                .poll_run(cx, most, &mut |_| consumer.consume(range.advance()));
+            *this.range = range;
+            if ready!(run).is_some() {
+                return PAUSED;
+            }
+        }
+        Poll::Ready(None)
     }
 }
