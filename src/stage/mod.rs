@@ -20,6 +20,7 @@ mod pipeline;
 mod plan;
 mod polled;
 mod running;
+mod stack;
 mod typed;
 
 use std::task::{Context, Poll};
