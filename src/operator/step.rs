@@ -196,7 +196,7 @@ struct Through<'a, T, O: Step<T>, K> {
 }
 
 impl<T, O: Step<T>, K: Consumer<O::Output>> Consumer<T> for Through<'_, T, O, K> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn consume(&mut self, value: T) -> ControlFlow<()> {
         *self.ending = Some(match self.step.next(self.state, value) {
             Flow::Emit(output) => return self.consumer.consume(output),

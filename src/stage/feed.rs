@@ -182,7 +182,7 @@ impl<'a, K: ?Sized> Shield<'a, K> {
 }
 
 impl<T, K: Consumer<T> + ?Sized> Consumer<T> for Shield<'_, K> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn consume(&mut self, value: T) -> ControlFlow<()> {
         catch_unwind(AssertUnwindSafe(|| self.consumer.consume(value))).unwrap_or_else(|panic| {
             self.panic = Some(panic);
