@@ -122,6 +122,15 @@ impl Pacer {
         YIELDED.set(false);
     }
 
+    /// Runs `poll`, within which only its own yields count. An earlier one counts again after it.
+    #[inline]
+    pub(crate) fn afresh<R>(poll: impl FnOnce() -> R) -> R {
+        let had_yielded = YIELDED.replace(false);
+        let output = poll();
+        YIELDED.set(had_yielded || YIELDED.get());
+        output
+    }
+
     /// How often this thread has had to wait for another stage. It wraps around. It tells a
     /// `Pending` that only gives way from one that does both.
     #[inline]
