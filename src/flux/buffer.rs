@@ -4,11 +4,11 @@ use super::Flux;
 use super::filter::Itself;
 use crate::Mono;
 use crate::error::nonzero;
-use crate::operator::batch::buffer::{Buffered, Gather, GatherOverlapping, Overlapped};
+use crate::operator::batch::buffer::{Buffered, GatherOverlapping, Overlapped, gather};
 use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Cut, Rule};
 use crate::operator::batch::overlap::{self, LastBatches, Overlap, Sliding};
 use crate::operator::batch::pause::BySizeOrPause;
-use crate::operator::batch::timed::{BySizeOrTime, Since};
+use crate::operator::batch::timed::{self, Limits};
 use crate::operator::flatten::Spread;
 use crate::operator::step::Stepped;
 use crate::operator::time::Interval;
@@ -41,8 +41,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias("chunks", "try_chunks"))]
-    pub fn buffer(self, size: usize) -> Flux<Vec<T>, Buffered<Stepped<P, BySize>>> {
-        self.cut_by_size(size).step(Gather { expected: size })
+    pub fn buffer(self, size: usize) -> Flux<Vec<T>, Buffered<Stepped<P, BySize>, T>> {
+        self.cut_by_size(size).compose(size, gather)
     }
 
     /// Groups the values that are ready into batches of up to `size`, and never waits to fill one.
@@ -65,7 +65,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias("ready_chunks", "recv_many"))]
-    pub fn buffer_ready(self, size: usize) -> Flux<Vec<T>, Buffered<BySizeOrPause<P>>> {
+    pub fn buffer_ready(self, size: usize) -> Flux<Vec<T>, Buffered<BySizeOrPause<P>, T>> {
         let size = nonzero("the buffer or window size", size).map(BySize);
         self.try_lift(|upstream| Ok(BySizeOrPause(upstream, size?)))
             .gather()
@@ -95,8 +95,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         self,
         size: usize,
         limit: Duration,
-    ) -> Flux<Vec<T>, Buffered<BySizeOrTime<P>>> {
-        self.cut_in_time(size, limit, Since::FirstValue).gather()
+    ) -> Flux<Vec<T>, Composed<P, Limits, Vec<T>>> {
+        self.try_compose(Limits::new(size, limit), timed::buffer_timeout)
     }
 
     /// Emits what has come, if anything, each `period`.
@@ -118,7 +118,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(batches.collect_list().await?, [[0, 1], [2, 3]]);
     /// # Ok(()) }
     /// ```
-    pub fn buffer_for(self, period: Duration) -> Flux<Vec<T>, Buffered<CutEvery<P, T>>> {
+    pub fn buffer_for(self, period: Duration) -> Flux<Vec<T>, Buffered<CutEvery<P, T>, T>> {
         self.cut_every(period).gather()
     }
 
@@ -142,7 +142,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// assert_eq!(batches.collect_list().await?, [vec![0, 1, 2], vec![3]]);
     /// # Ok(()) }
     /// ```
-    pub fn buffer_on<S: Source>(self, boundary: S) -> Flux<Vec<T>, Buffered<CutOn<P, S, T>>> {
+    pub fn buffer_on<S: Source>(self, boundary: S) -> Flux<Vec<T>, Buffered<CutOn<P, S, T>, T>> {
         self.compose(boundary, cut::by_boundary).gather()
     }
 
@@ -164,7 +164,10 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "bufferUntil")]
-    pub fn buffer_until<F>(self, predicate: F) -> Flux<Vec<T>, Buffered<Stepped<P, ByPredicate<F>>>>
+    pub fn buffer_until<F>(
+        self,
+        predicate: F,
+    ) -> Flux<Vec<T>, Buffered<Stepped<P, ByPredicate<F>>, T>>
     where
         F: FnMut(&T) -> bool + Send + 'static,
     {
@@ -191,7 +194,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     pub fn buffer_until_before<F>(
         self,
         predicate: F,
-    ) -> Flux<Vec<T>, Buffered<Stepped<P, ByPredicate<F>>>>
+    ) -> Flux<Vec<T>, Buffered<Stepped<P, ByPredicate<F>>, T>>
     where
         F: FnMut(&T) -> bool + Send + 'static,
     {
@@ -217,7 +220,10 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "bufferWhile")]
-    pub fn buffer_while<F>(self, predicate: F) -> Flux<Vec<T>, Buffered<Stepped<P, ByPredicate<F>>>>
+    pub fn buffer_while<F>(
+        self,
+        predicate: F,
+    ) -> Flux<Vec<T>, Buffered<Stepped<P, ByPredicate<F>>, T>>
     where
         F: FnMut(&T) -> bool + Send + 'static,
     {
@@ -242,7 +248,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "bufferUntilChanged")]
-    pub fn buffer_until_changed(self) -> Flux<Vec<T>, Buffered<Stepped<P, ByKey<Itself<T>>>>>
+    pub fn buffer_until_changed(self) -> Flux<Vec<T>, Buffered<Stepped<P, ByKey<Itself<T>>>, T>>
     where
         T: Clone + PartialEq,
     {
@@ -265,7 +271,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     pub fn buffer_until_changed_by_key<K, F>(
         self,
         key: F,
-    ) -> Flux<Vec<T>, Buffered<Stepped<P, ByKey<F>>>>
+    ) -> Flux<Vec<T>, Buffered<Stepped<P, ByKey<F>>, T>>
     where
         F: FnMut(&T) -> K + Send + 'static,
         K: PartialEq + Send + 'static,
@@ -380,22 +386,6 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
         })
     }
 
-    pub(super) fn cut_in_time(
-        self,
-        size: usize,
-        limit: Duration,
-        since: Since,
-    ) -> Flux<Cut<T>, BySizeOrTime<P>> {
-        self.try_lift(|upstream| {
-            Ok(BySizeOrTime {
-                upstream,
-                size: BySize(nonzero("the buffer or window size", size)?),
-                limit: nonzero("the time limit", limit)?,
-                since,
-            })
-        })
-    }
-
     pub(super) fn cut_every(self, period: Duration) -> Flux<Cut<T>, CutEvery<P, T>> {
         self.try_compose(
             nonzero("period", period).map(Flux::interval),
@@ -429,8 +419,8 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 }
 
 impl<T: Send + 'static, P: Publisher<Item = Cut<T>>> Flux<Cut<T>, P> {
-    fn gather(self) -> Flux<Vec<T>, Buffered<P>> {
-        self.step(Gather { expected: 0 })
+    fn gather(self) -> Flux<Vec<T>, Buffered<P, T>> {
+        self.compose(0, gather)
     }
 }
 

@@ -6,7 +6,7 @@ use super::filter::Itself;
 use super::{Flux, FluxOnce};
 use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Rule};
 use crate::operator::batch::overlap::{self, LastBatches, Sliding};
-use crate::operator::batch::timed::{BySizeOrTime, Since};
+use crate::operator::batch::timed::{self, Limits};
 use crate::operator::batch::window::{Opens, group_by, overlapping_windows, windows};
 use crate::operator::step::Stepped;
 use crate::stage::{Composed, Publisher, Source};
@@ -72,9 +72,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "windowTimeout")]
-    pub fn window_timeout(self, size: usize, limit: Duration) -> Windows<T, BySizeOrTime<P>> {
-        self.cut_in_time(size, limit, Since::LastCut)
-            .compose(Opens::AtOnce, windows)
+    pub fn window_timeout(
+        self,
+        size: usize,
+        limit: Duration,
+    ) -> Flux<FluxOnce<T>, Composed<P, Limits, FluxOnce<T>>> {
+        self.try_compose(Limits::new(size, limit), timed::window_timeout)
     }
 
     /// Opens a [window](Self::window) at once and then each `period`.

@@ -7,8 +7,10 @@ use futures::StreamExt;
 use tokio::time::sleep;
 use tokio_flux::{ErrorKind, Flux, Mono};
 
-use crate::probe::{paused, reported};
-use crate::support::{Counter, HOUR, after, fails_after, kind, ms, signals, upto, values};
+use crate::probe::{paused, reported, threaded};
+use crate::support::{
+    Counter, HOUR, after, fails_after, here, kind, ms, signals, single, upto, values,
+};
 
 /// Gives one value at once, and fails after 10 ms.
 fn fails_later() -> Flux<i32> {
@@ -188,5 +190,51 @@ fn another_source_that_is_endless_does_not_starve_with_latest_from() {
         assert_eq!(paired.next().await.unwrap().unwrap(), (0, 7));
         sleep(HOUR).await;
         assert_eq!(values(paired).await, [(1, 7), (2, 7)]);
+    });
+}
+
+#[test]
+fn an_input_that_is_busy_and_silent_on_a_scheduler_starves_no_other() {
+    threaded(async || {
+        let placed = || Flux::just(0).publish_on(single("pool"));
+        let silent = || Flux::generate(|| Some(0)).filter(|_| false);
+        let merged = placed().flat_map(move |_| silent().merge_with(Flux::just(7)));
+        assert_eq!(merged.first().await.unwrap(), Some(7));
+        let zipped = placed().flat_map(move |_| silent().zip_with(fails_after(1)));
+        assert_eq!(kind(zipped.then().await), ErrorKind::Failed);
+    });
+}
+
+#[test]
+fn inputs_that_only_yield_stay_on_their_scheduler() {
+    threaded(async || {
+        let placed = Flux::just(0).publish_on(single("pool"));
+        let search = Flux::range(0, 200).do_on_next(|_| {
+            assert_eq!(here(), "pool");
+            std::thread::sleep(ms(1) / 20);
+        });
+        let found = search.filter(|&n| n == 199);
+        let zipped = placed.flat_map(move |_| found.clone().zip_with(Flux::range(0, 1000)));
+        assert_eq!(values(zipped).await, [(199, 0)]);
+    });
+}
+
+#[test]
+fn ready_inputs_take_turns_and_stay_a_bounded_way_ahead() {
+    paused(async || {
+        let reads = Counter::default();
+        let input = |from| Flux::range(from, 1000).map(reads.tap());
+        let mut merged = input(0).merge_with(input(1000)).into_stream();
+        let mut seen = Vec::new();
+        for taken in 1..=1000 {
+            seen.push(merged.next().await.unwrap().unwrap());
+            sleep(ms(1)).await;
+            let ahead = reads.get() - taken;
+            assert!((64..=2 * 300).contains(&ahead), "{ahead} after {taken}");
+        }
+        assert!(seen[..100].contains(&1000));
+        seen.extend(values(merged).await);
+        seen.sort_by_key(|n| n / 1000);
+        assert_eq!(seen, upto(2000));
     });
 }

@@ -2,7 +2,7 @@
 
 use futures::stream;
 use tokio::task::coop::consume_budget;
-use tokio_flux::{ErrorKind, Flux, Mono};
+use tokio_flux::{ErrorKind, Flux, Mono, sinks};
 
 use crate::probe::{paused, threaded};
 use crate::support::{after, ms, signals, values};
@@ -62,5 +62,25 @@ fn the_last_opening_ends_windows_but_not_buffers() {
             values(ticks().window_when(openings(), span).merge_all()).await,
             [1]
         );
+    });
+}
+
+#[test]
+fn a_batch_has_its_whole_time_limit_after_one_that_filled_up() {
+    paused(async || {
+        let source = Flux::merge([after(10, 1), after(20, 2), after(90, 3), after(500, 4)]);
+        let batches = source.buffer_timeout(2, ms(100)).elapsed();
+        let expected = [(ms(20), vec![1, 2]), (ms(170), vec![3]), (ms(310), vec![4])];
+        assert_eq!(values(batches).await, expected);
+    });
+}
+
+#[test]
+fn a_signal_from_within_a_reducer_stops_the_next_value() {
+    paused(async || {
+        let (stop, stopped) = sinks::one();
+        let taken = Flux::range(0, 100).take_until_other(stopped);
+        let stopping = taken.do_on_next(move |&n| _ = (n == 2).then(|| stop.try_emit_value(())));
+        assert_eq!(stopping.collect_list().await.unwrap(), [0, 1, 2]);
     });
 }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use futures::StreamExt;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep};
-use tokio_flux::{ErrorKind, Flux, FluxOnce, Mono, MonoOnce};
+use tokio_flux::{Context, ErrorKind, Flux, FluxOnce, Mono, MonoOnce};
 
 use crate::probe::{alive, alone, item, made, paused, reported, threaded};
 use crate::support::{
-    Counter, HOUR, after, fails_after, kind, ms, run_plain, signals, single, soon, upto, values,
+    Counter, HOUR, after, fails_after, here, kind, ms, run_plain, signals, single, soon, upto,
+    values,
 };
 
 #[test]
@@ -451,5 +452,27 @@ fn a_closed_window_does_not_keep_upstream_alive() {
         sleep(ms(1)).await;
         assert_eq!(cancelled.get(), 1);
         assert_eq!(values(window).await, [0, 1]);
+    });
+}
+
+#[test]
+fn upstream_keeps_its_context_and_its_place_whoever_reads_a_window() {
+    threaded(async || {
+        let source = Flux::range(0, 2000).map(|_| (Context::value::<u8>(), here()));
+        let windows = source.window(1000).context_put(7_u8);
+        let pool = single("pool");
+        for flat in [
+            windows.clone().concat_all().boxed_once(),
+            windows
+                .concat_map(move |window| window.publish_on(&pool).map(|seen| seen))
+                .boxed_once(),
+        ] {
+            let seen = values(flat).await;
+            assert_eq!(seen.len(), 2000);
+            assert!(
+                seen.iter()
+                    .all(|(id, thread)| *id == Some(7) && thread != "pool")
+            );
+        }
     });
 }

@@ -8,15 +8,27 @@ use super::overlap::Overlap;
 use crate::operator::flatten::Spread;
 use crate::operator::optional::some;
 use crate::operator::step::{Flow, Step, Stepped};
-use crate::stage::{Count, Next};
+use crate::stage::{Composed, Count, Env, Erased, Next, Publisher};
 
 /// A batch is allocated whole up to this many values, and grows as they come beyond that.
 const MAX_RESERVED: usize = 1024;
 
 /// The recipe of a buffer whose cuts `P` marks.
-pub(crate) type Buffered<P> = Stepped<P, Gather>;
+pub(crate) type Buffered<P, T> = Composed<P, usize, Vec<T>>;
 /// The recipe of buffers that overlap.
 pub(crate) type Overlapped<P> = Spread<Stepped<P, GatherOverlapping>>;
+
+/// Gathers the batches that `cuts` marks, of which the first is `expected` to be so long.
+///
+/// Erasing them costs little for each value, and keeps a long chain quick to compile.
+pub(crate) fn gather<P, T>(cuts: P, expected: usize, env: Env<'_>) -> Erased<Vec<T>>
+where
+    P: Publisher<Item = Cut<T>>,
+    T: Send + 'static,
+{
+    let batches = Stepped::new(cuts, Gather { expected });
+    batches.subscribe(env).erase_feeding()
+}
 
 /// Adds `value` to a `batch` that is `expected` to have so many.
 #[inline(always)]
@@ -40,10 +52,9 @@ pub(crate) fn push<T>(batch: &mut Vec<T>, value: T, expected: usize) {
 }
 
 /// It emits no empty batch.
-#[derive(Clone, Debug)]
-pub struct Gather {
+struct Gather {
     /// The length of the last batch, or else the one that is likely.
-    pub(crate) expected: usize,
+    expected: usize,
 }
 
 impl Gather {

@@ -91,7 +91,7 @@ impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Feed<Cut<T>> for Pausing<S
 struct Marking<'a, K>(&'a BySize, &'a mut usize, &'a mut K);
 
 impl<T, K: Consumer<Cut<T>>> Consumer<T> for Marking<'_, K> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn consume(&mut self, value: T) -> ControlFlow<()> {
         self.2.consume(self.0.cut(self.1, value))
     }

@@ -103,7 +103,7 @@ struct Routing<R, K, T> {
 }
 
 impl<E, R: Route<E, K, T>, K, T> Consumer<E> for Routing<R, K, T> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn consume(&mut self, event: E) -> ControlFlow<()> {
         self.router.room = self.router.room.saturating_sub(1);
         self.route.route(event, &mut self.router);

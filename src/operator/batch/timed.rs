@@ -8,39 +8,74 @@ use std::time::Duration;
 use futures::Stream;
 use pin_project::pin_project;
 
+use super::buffer::gather;
 use super::cut::{BySize, Cut, next_cut};
-use crate::Error;
+use super::window::{Opens, windows};
+use crate::error::{Error, nonzero};
 use crate::operator::lookout::Lookout;
 use crate::operator::time::Timer;
-use crate::stage::{Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage, Typed};
+use crate::stage::{
+    BoxedOnce, Consumer, Count, Env, Erased, Fed, Feed, Local, Next, PAUSED, Publisher, Stage,
+    Typed,
+};
 
 /// When a batch's time begins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Since {
+enum Since {
     FirstValue,
     LastCut,
 }
 
-/// The recipe that cuts at a size, and at a time limit.
+/// A size and a time limit.
 #[derive(Clone, Debug)]
-pub struct BySizeOrTime<P> {
-    pub(crate) upstream: P,
-    pub(crate) size: BySize,
-    pub(crate) limit: Duration,
-    pub(crate) since: Since,
+pub struct Limits {
+    size: BySize,
+    time: Duration,
 }
+
+impl Limits {
+    pub(crate) fn new(size: usize, time: Duration) -> Result<Self, Error> {
+        Ok(Self {
+            size: BySize(nonzero("the buffer or window size", size)?),
+            time: nonzero("the time limit", time)?,
+        })
+    }
+}
+
+pub(crate) fn buffer_timeout<P: Publisher>(
+    upstream: P,
+    limits: Limits,
+    env: Env<'_>,
+) -> Erased<Vec<P::Item>> {
+    gather(BySizeOrTime(upstream, limits, Since::FirstValue), 0, env)
+}
+
+pub(crate) fn window_timeout<P, W>(upstream: P, limits: Limits, env: Env<'_>) -> Erased<W>
+where
+    P: Publisher,
+    W: From<BoxedOnce<P::Item>> + Send + 'static,
+{
+    windows(
+        BySizeOrTime(upstream, limits, Since::LastCut),
+        Opens::AtOnce,
+        env,
+    )
+}
+
+/// A guard that keeps upstream's type. What makes batches of its marks erases that.
+struct BySizeOrTime<P>(P, Limits, Since);
 
 impl<P: Publisher> Publisher for BySizeOrTime<P> {
     type Item = Cut<P::Item>;
     type Stream = Typed<Timing<Typed<P::Stream, P::Item>>, Self::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let stage = Typed::close(self.upstream, env);
+        let Self(upstream, limits, since) = self;
+        let stage = Typed::close(upstream, env);
         let timing = Timing {
             upstream: stage.stream,
-            size: self.size,
-            limit: self.limit,
-            since: self.since,
+            limits,
+            since,
             timer: Timer::new(env.home()),
             lookout: Lookout::default(),
             is_set: false,
@@ -51,12 +86,10 @@ impl<P: Publisher> Publisher for BySizeOrTime<P> {
 }
 
 #[pin_project]
-#[expect(missing_debug_implementations, reason = "users never see it")]
-pub struct Timing<S> {
+struct Timing<S> {
     #[pin]
     upstream: S,
-    size: BySize,
-    limit: Duration,
+    limits: Limits,
     since: Since,
     timer: Timer,
     /// The timer is only ever put off, so setting it leaves this true.
@@ -85,7 +118,7 @@ impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Feed<Cut<T>> for Timing<S>
         let mut count = Local::new(this.count);
         loop {
             if !*this.is_set && (count.value > 0 || *this.since == Since::LastCut) {
-                this.timer.set(*this.limit)?;
+                this.timer.set(this.limits.time)?;
                 *this.is_set = true;
             }
             let ring = |cx: &mut Context<'_>| this.timer.poll(cx);
@@ -94,7 +127,7 @@ impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Feed<Cut<T>> for Timing<S>
                 consumer.consume(Cut::Here)
             } else {
                 let mut marking = Marking {
-                    size: this.size,
+                    size: &this.limits.size,
                     count: &mut count.value,
                     timer: this.is_set.then_some(this.lookout),
                     consumer,
@@ -125,7 +158,7 @@ struct Marking<'a, K> {
 }
 
 impl<T, K: Consumer<Cut<T>>> Consumer<T> for Marking<'_, K> {
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn consume(&mut self, value: T) -> ControlFlow<()> {
         let cut = self.size.cut(self.count, value);
         let is_last = *self.count == 0;

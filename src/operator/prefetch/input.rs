@@ -1,5 +1,6 @@
 //! One of the several inputs of a merge or a zip.
 
+use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -15,11 +16,12 @@ use crate::stage::{Closed, Contained, Count, Env, Feed, Home, Local, Next, Sourc
 
 /// An input that is down to its prefetch is filled up to this, so that its values come in batches.
 const FULL: usize = 2 * PREFETCH;
+const LOW: usize = PREFETCH + 1;
 
 /// It is read ahead while it is ready, and moves to a task at home the first time that it is not.
 pub(crate) struct Input<T> {
     ready: Batches<T>,
-    /// It is to be filled when it has fewer values than this.
+    /// It is to be filled when it has fewer values than this: `FULL` if a yield has interrupted that.
     low: usize,
     /// `None` once it has ended.
     rest: Option<Pin<Box<dyn Supply<T>>>>,
@@ -55,7 +57,7 @@ impl<T: Send + 'static> Input<T> {
     fn on(rest: Pin<Box<dyn Supply<T>>>, count: Count, home: Option<Home>) -> Self {
         Self {
             ready: Batches::new(),
-            low: PREFETCH + 1,
+            low: LOW,
             rest: Some(rest),
             error: Undelivered::default(),
             count,
@@ -77,12 +79,15 @@ impl<T: Send + 'static> Input<T> {
         let Some(rest) = &mut self.rest else {
             return Poll::Ready(());
         };
-        self.low = PREFETCH + 1;
-        Pacer::forget_yield();
-        let mut why = rest.as_mut().fill(&mut self.ready, FULL, self.count, cx);
+        let had_yielded = mem::replace(&mut self.low, LOW) == FULL;
+        let mut why = Pacer::afresh(|| rest.as_mut().fill(&mut self.ready, FULL, self.count, cx));
         if let Fill::Yielded = why {
             // It may well be blocking, so it does not leave a scheduler just for having yielded.
             if self.home.is_none() || Current::is_scheduler() {
+                // It may never have a value, so the other inputs go on at every second yield.
+                if had_yielded {
+                    return Poll::Ready(());
+                }
                 self.low = FULL;
                 return Poll::Pending;
             }
