@@ -7,8 +7,8 @@ use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
-use super::Target;
 use super::hop::{self, Admission, Head, Origin, Prefetch, Receiver};
+use super::{Party, Target};
 use crate::Error;
 use crate::scheduler::current::Current;
 use crate::scheduler::{Scheduler, Venue, inherited_runtime, shared, timer};
@@ -17,6 +17,8 @@ use crate::scheduler::{Scheduler, Venue, inherited_runtime, shared, timer};
 #[derive(Clone, Debug)]
 pub(crate) struct Home {
     pub(crate) runtime: Handle,
+    /// Who subscribed to the pipeline.
+    pub(crate) party: Party,
     /// Keeps `runtime` alive if it is a scheduler's.
     _owner: Option<Scheduler>,
     blocked: Option<Arc<SelfBlock>>,
@@ -39,6 +41,12 @@ impl Home {
     /// The paused runtime that the running job belongs to, or else as [`nearest`](Self::nearest).
     pub(crate) fn find() -> Result<Self, Error> {
         inherited_runtime().map_or_else(Self::nearest, |runtime| Ok(Self::on(runtime, None)))
+    }
+
+    /// As [`find`](Self::find), for a pipeline that its caller is not going to read.
+    pub(crate) fn find_alone() -> Result<Self, Error> {
+        let party = Party::alone();
+        Self::find().map(|home| Self { party, ..home })
     }
 
     /// The current runtime, or else that of `parallel()`.
@@ -125,6 +133,7 @@ impl Home {
     fn on(runtime: Handle, owner: Option<Scheduler>) -> Self {
         Self {
             runtime,
+            party: Party::current(),
             _owner: owner,
             blocked: None,
         }

@@ -10,7 +10,7 @@ pub(crate) type Spawned<T> = Reader<T>;
 /// Starts a Mono in a task at home that nothing cancels.
 pub(crate) fn spawn<P: Publisher>(pipeline: Pipeline<P::Item, P>) -> Spawned<P::Item> {
     let (writer, reader) = queue::bounded(1);
-    match Home::find() {
+    match Home::find_alone() {
         Ok(home) => detach(&home.clone(), async move {
             let mut running = pipeline.start(Ok(home));
             let outcome = poll_fn(|cx| running.poll(cx)).await.transpose();

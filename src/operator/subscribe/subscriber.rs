@@ -219,7 +219,7 @@ fn start<P: Publisher>(
     let site = Location::caller();
     let context = rest.context.unwrap_or_else(Context::current);
     context.sync_scope(|| {
-        let home = match Home::find() {
+        let home = match Home::find_alone() {
             Ok(home) => home,
             Err(error) => {
                 rest.endings.end(Err(error));
