@@ -55,7 +55,7 @@ pub(crate) use self::pacer::Pacer;
 pub(crate) use self::spin::Spin;
 pub(crate) use self::stamp::nanos;
 pub use self::stats::{Stats, ThreadCounts};
-pub(crate) use self::task::{Task, Venue, Work};
+pub(crate) use self::task::{Task, Unmet, Venue, Work, suspend_until};
 pub use self::watchdog::Blocked;
 pub use self::worker::Worker;
 use crate::error::{Error, catch};

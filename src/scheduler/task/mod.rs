@@ -20,6 +20,7 @@ mod admit;
 mod observe;
 mod run;
 mod stop;
+mod suspend;
 
 use std::mem;
 use std::sync::Arc;
@@ -32,6 +33,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::observe::Ending;
+pub(crate) use self::suspend::{Unmet, suspend_until};
 use super::clock_hold::ClockHold;
 use super::core::Core;
 use super::current::Current;

@@ -30,6 +30,7 @@ impl<W: Work> Task<W> {
         let _clock = inner.clock.enter();
         drop(inner);
         drop(alarm);
+        let _running = self.mark_running();
 
         loop {
             self.stop_if_disposed();

@@ -70,7 +70,9 @@ impl<T: Copy> Local<T> {
     pub(crate) fn get(&self) -> T {
         self.0.with(Cell::get)
     }
+}
 
+impl<T> Local<T> {
     pub(crate) fn set(&self, value: T) {
         self.replace(value);
     }
