@@ -16,6 +16,11 @@ pub enum Refusal {
     Terminated,
     /// `blocking_send` was called on a Tokio worker.
     CannotBlock,
+    /// The job that was waiting in `blocking_send` was cancelled, or its scheduler disposed.
+    Interrupted,
+    /// `blocking_send` has had the last free place in its pool for five seconds. Other jobs are
+    /// queued, and none of those that wait has gone on.
+    WouldDeadlock,
 }
 
 /// A value that a sink did not take, and why. It converts into an [`Error`].
@@ -44,6 +49,10 @@ impl fmt::Display for Refusal {
             Self::Cancelled => "the sink's subscriber has gone",
             Self::Terminated => "the sink has already ended",
             Self::CannotBlock => "cannot block a Tokio worker thread; use send(..).await instead",
+            Self::Interrupted => "the job that was sending has been cancelled",
+            Self::WouldDeadlock => {
+                "would deadlock: every thread of the pool is waiting for a reader"
+            }
         })
     }
 }
@@ -68,7 +77,10 @@ impl<T> From<EmitError<T>> for Error {
     fn from(error: EmitError<T>) -> Self {
         let kind = match error.reason {
             Refusal::Full => ErrorKind::Overflow,
-            Refusal::NoSubscriber | Refusal::Cancelled => ErrorKind::Cancelled,
+            Refusal::NoSubscriber | Refusal::Cancelled | Refusal::Interrupted => {
+                ErrorKind::Cancelled
+            }
+            Refusal::WouldDeadlock => ErrorKind::Rejected,
             Refusal::Terminated | Refusal::CannotBlock => ErrorKind::Invalid,
         };
         Self::of(kind, error.reason)

@@ -13,7 +13,7 @@ use super::{EmitError, Refusal};
 use crate::operator::queue::{Offered, Writer};
 use crate::operator::share::{Hub, Offer};
 use crate::scheduler::current::is_tokio_worker;
-use crate::scheduler::park;
+use crate::scheduler::{Unmet, suspend_until};
 use crate::{BoxError, Error, ErrorKind};
 
 /// The sender of a sink with many values. Clone it for each producer, or share it by reference.
@@ -120,18 +120,20 @@ impl<T> Sink<T> {
     pub async fn send(&self, mut value: T) -> Result<(), EmitError<T>> {
         coop::consume_budget().await;
         loop {
-            match self.try_emit_next(value) {
-                Err(refused) if refused.reason == Refusal::Full => value = refused.value,
-                Err(refused) if refused.reason == Refusal::NoSubscriber => return Ok(()),
-                outcome => return outcome,
-            }
-            if let Some(channel) = self.channel() {
-                channel.room().await;
-            }
+            let Some((unsent, channel)) = self.send_unless_full(value)? else {
+                return Ok(());
+            };
+            value = unsent;
+            channel.room().await;
         }
     }
 
     /// As [`send`](Self::send), and blocks this thread to wait. It is refused on a Tokio worker.
+    ///
+    /// A job lends its place in the pool while it waits, and counts among the pool's producers, as
+    /// [`Flux::blocking`](crate::Flux::blocking) does. When those are as many as its threads, a job
+    /// keeps its place, and one that would keep the last is refused with
+    /// [`WouldDeadlock`](Refusal::WouldDeadlock) rather than leave the pool stuck.
     ///
     /// ```
     /// # use tokio_flux::sinks;
@@ -142,13 +144,29 @@ impl<T> Sink<T> {
     /// assert_eq!(jobs.count().await?, 100);
     /// # Ok(()) }
     /// ```
-    pub fn blocking_send(&self, value: T) -> Result<(), EmitError<T>> {
+    pub fn blocking_send(&self, mut value: T) -> Result<(), EmitError<T>> {
         if is_tokio_worker() {
             return Err(Refusal::CannotBlock.of(value));
         }
-        match self.try_emit_next(value) {
-            Err(refused) => park::block_on(self.send(refused.value)),
-            sent => sent,
+        while let Some((unsent, channel)) = self.send_unless_full(value)? {
+            value = match suspend_until(channel.room()) {
+                Ok(()) => unsent,
+                Err(Unmet::Stopped) => return Err(Refusal::Interrupted.of(unsent)),
+                Err(Unmet::Standstill) => return Err(Refusal::WouldDeadlock.of(unsent)),
+            };
+        }
+        Ok(())
+    }
+
+    /// Hands `value` back, with the channel to wait for, if there is no room.
+    #[inline]
+    fn send_unless_full(&self, value: T) -> Result<Option<(T, &Channel<T>)>, EmitError<T>> {
+        match (self.try_emit_next(value), self.channel()) {
+            (Err(refused), Some(channel)) if refused.reason == Refusal::Full => {
+                Ok(Some((refused.value, channel)))
+            }
+            (Err(refused), _) if refused.reason != Refusal::NoSubscriber => Err(refused),
+            _ => Ok(None),
         }
     }
 
