@@ -5,7 +5,7 @@ use tokio::time::Instant;
 use super::Mono;
 use crate::Error;
 use crate::operator::share::{
-    self, Cached, Connector, Connects, Hot, Reconnect, Retention, SingleUse,
+    self, Cached, Connector, Connects, Hot, Newest, Reconnect, Retention, SingleUse,
 };
 use crate::scheduler::timer::later;
 use crate::stage::{Composed, Publisher, Repeatable, Source};
@@ -163,7 +163,7 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
     /// As [`cache`](Self::cache), until the source that `trigger` makes from the value first signals.
     ///
     /// That source runs at home, and is cancelled with the cache. If it fails, the error is reported.
-    /// It is read by a task, so a subscriber that comes right after the signal may get the old value.
+    /// A subscriber that comes once it has a signal ready never gets the old value.
     ///
     /// ```
     /// # use std::time::Duration;
@@ -184,9 +184,16 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Mono<T, P> {
         F: FnOnce(&T) -> S + Clone + Send + 'static,
         S: Source,
     {
-        let watched = self.boxed().compose(trigger, share::with_trigger);
+        let newest = Newest::default();
+        let watched = self
+            .boxed()
+            .compose((trigger, newest.clone()), share::with_trigger);
         let cached = watched.cache_invalidate_if(|(trigger, _)| trigger.has_fired());
-        cached.convert(|(_, value)| Flow::Emit(value)).boxed()
+        let current = Mono::defer(move || {
+            newest.catch_up();
+            cached
+        });
+        current.convert(|(_, value)| Flow::Emit(value)).boxed()
     }
 
     fn hot(self, reconnect: Reconnect<T>, connects: Connects) -> Hot<T> {

@@ -67,14 +67,31 @@ fn a_home_that_shuts_down_midway_gives_the_rest_or_disposed() {
 }
 
 #[test]
-fn a_shared_run_waits_while_nobody_drives_its_home() {
+fn a_shared_run_whose_home_nobody_drives_is_a_named_error_and_is_replaced() {
     let (home, other) = (current_thread(), multi_thread());
     let cached = Mono::delay(MOMENT).cache();
-    let first = home.block_on(async { cached.clone().now_or_never() });
-    assert!(first.is_none());
-    let waited = other.block_on(cached.clone().timeout(MOMENT * 50));
-    assert_eq!(waited.unwrap_err().kind(), ErrorKind::Timeout);
-    home.block_on(cached).unwrap();
+    let mut first = Box::pin(cached.clone());
+    assert!(
+        home.block_on(async { first.as_mut().now_or_never() })
+            .is_none()
+    );
+    let error = other.block_on(cached.clone()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Timeout);
+    assert!(error.to_string().contains("nobody has driven"), "{error}");
+    other.block_on(cached).unwrap();
+    home.block_on(first).unwrap();
+}
+
+#[test]
+fn a_shared_run_that_is_silent_on_a_driven_home_is_waited_for() {
+    let cached = Mono::delay(Duration::from_millis(5500)).cache();
+    let (first, second) = (cached.clone(), cached);
+    current_thread().block_on(async {
+        let mut first = Box::pin(first);
+        assert!(first.as_mut().now_or_never().is_none());
+        let elsewhere = tokio::task::spawn_blocking(|| multi_thread().block_on(second));
+        elsewhere.await.unwrap().unwrap();
+    });
 }
 
 #[test]

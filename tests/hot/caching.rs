@@ -158,3 +158,17 @@ fn a_failure_that_nobody_waited_for_is_reported_at_once() {
         assert_eq!(reports.get(), 4);
     });
 }
+
+#[test]
+fn the_very_next_read_sees_a_triggers_signal() {
+    async fn test() {
+        let (writes, written) = tokio_flux::sinks::multicast(1);
+        let cached = numbered().cache_invalidate_when(|_| written);
+        for version in 0..500 {
+            assert_eq!(values(cached.clone().repeat(1)).await, [version; 2]);
+            writes.send(()).await.unwrap();
+        }
+    }
+    run(test);
+    run_threaded(test);
+}

@@ -4,8 +4,10 @@
 
 mod caching;
 mod confined;
+mod jams;
 mod kit;
 mod rails;
+mod sending_jobs;
 mod sharing;
 mod sinks;
 #[expect(dead_code, reason = "another binary uses the rest")]

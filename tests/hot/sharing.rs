@@ -1,6 +1,5 @@
 //! `share`, `publish`, `replay` and the ways to connect them.
 
-use futures::StreamExt;
 use futures::future::join_all;
 use tokio::time::sleep;
 use tokio_flux::test::{PublisherProbe, StepVerifier, TestPublisher};
@@ -196,28 +195,5 @@ fn share_next_and_publish_with_subscribe_once_and_cancel() {
         let pairs = probe.flux().publish_with(|n| n.clone().zip_with(n.skip(1)));
         assert_eq!(values(pairs.take(1000)).await[999], (999, 1000));
         assert_eq!(probe.subscribe_count(), 2);
-    });
-}
-
-#[test]
-fn uses_in_publish_with_that_drift_apart_finish_or_fail_with_overflow() {
-    run_paused(async || {
-        let drifting = |gap: i32| {
-            let numbers = Flux::range(0, gap + 10);
-            numbers.publish_with(move |all| all.clone().zip_with(all.skip(gap as usize)))
-        };
-        let pairs: Vec<_> = (0..10).map(|n| (n, n + 1000)).collect();
-        assert_eq!(values(drifting(1000)).await, pairs);
-        assert_eq!(kind(drifting(110_000).count().await), ErrorKind::Overflow);
-
-        // A reader that stalls is no jam.
-        let made = Counter::default();
-        let numbers = Flux::range(0, 5000).map(made.tap());
-        let uses = numbers.publish_with(|all| all.clone().filter(|_| false).merge_with(all));
-        let mut stream = uses.into_stream();
-        stream.next().await;
-        tokio::time::sleep(ms(60_000)).await;
-        assert!(made.get() < 1000);
-        assert_eq!(values(stream).await.len(), 4999);
     });
 }

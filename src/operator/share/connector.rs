@@ -12,9 +12,9 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures::{StreamExt, stream};
+use tokio::runtime::Handle;
 
-use super::jam::Jam;
-use super::{Connects, Hot, Hub, Offer, Retention};
+use super::{Connects, Fork, Hot, Hub, Offer, Retention};
 use crate::context::Ambient;
 use crate::error::catch;
 use crate::operator::time::sleep;
@@ -51,10 +51,15 @@ struct Current<T> {
 
 pub(super) struct Connection<T> {
     pub(super) hub: Arc<Hub<T>>,
-    /// It is set at most once, and emptied to disconnect.
-    errand: OnceLock<Mutex<Option<Errand>>>,
+    run: OnceLock<Run>,
     /// The task that holds it through its latest grace period.
     grace: Mutex<Option<Errand>>,
+}
+
+struct Run {
+    runtime: Handle,
+    /// It is emptied to disconnect.
+    errand: Mutex<Option<Errand>>,
 }
 
 impl<T: Clone + Send + 'static> Connector<T> {
@@ -110,7 +115,7 @@ impl<T: Clone + Send + 'static> Connector<T> {
         };
         let connection = Arc::new(Connection {
             hub: Hub::new(self.retention),
-            errand: OnceLock::new(),
+            run: OnceLock::new(),
             grace: Mutex::default(),
         });
         current.weak = Arc::downgrade(&connection);
@@ -140,12 +145,33 @@ impl<T: Clone + Send + 'static> Connector<T> {
     /// miss what a hot source emits before it runs.
     pub(super) fn start(&self, connection: &Connection<T>, home: Home) {
         let home = home.unblocked();
-        connection.errand.get_or_init(|| {
-            Mutex::new(Some(Ambient::detached(|| {
-                let source = catch(|| (self.start)(Env::at(&home))).unwrap_or_else(Closed::failed);
-                feed(&connection.hub, source, self.count, &home, None)
-            })))
+        let start = || {
+            let source = Fork::apart(|| catch(|| (self.start)(Env::at(&home))));
+            let source = source.unwrap_or_else(Closed::failed);
+            feed(&connection.hub, source, self.count, &home)
+        };
+        let mut is_new = false;
+        connection.run.get_or_init(|| {
+            is_new = true;
+            Run {
+                runtime: home.runtime.clone(),
+                errand: Mutex::new(Some(Ambient::detached(start))),
+            }
         });
+        if is_new {
+            // Those that came early may have to keep a vigil.
+            connection.hub.rouse();
+        }
+    }
+
+    /// Leaves `connection` to the subscribers that it has. The next one gets another.
+    pub(super) fn forget(&self, connection: &Arc<Connection<T>>) {
+        let mut current = self.current.lock();
+        if current.weak.as_ptr() == Arc::as_ptr(connection) {
+            current.weak = Weak::new();
+            let kept = current.kept.take();
+            drop((current, kept));
+        }
     }
 
     pub(crate) fn connect(&self) -> Disposable {
@@ -153,7 +179,7 @@ impl<T: Clone + Send + 'static> Connector<T> {
             current.is_disconnected() || current.has_failed() || self.has_expired(current)
         });
         self.keep(&connection);
-        match Home::find() {
+        match Home::find_alone() {
             Ok(home) => self.start(&connection, home),
             Err(error) => _ = connection.hub.try_end(Err(error)),
         }
@@ -174,13 +200,19 @@ impl<T: Send + 'static> Connection<T> {
         drop(earlier);
     }
 
+    /// The runtime of its task, once it has started.
+    pub(super) fn runtime(&self) -> Option<&Handle> {
+        self.run.get().map(|run| &run.runtime)
+    }
+
     fn has_failed(&self) -> bool {
         self.hub.ending(|ending, _, _| ending.is_err()) == Some(true)
     }
 
     fn is_disconnected(&self) -> bool {
-        let errand = self.errand.get();
-        errand.is_some_and(|errand| errand.lock().is_none())
+        self.run
+            .get()
+            .is_some_and(|run| run.errand.lock().is_none())
     }
 }
 
@@ -190,7 +222,7 @@ impl<T: Send> Dispose for Connection<T> {
             ErrorKind::Disposed,
             "the shared source was disconnected",
         ));
-        let errand = self.errand.get().and_then(|errand| errand.lock().take());
+        let errand = self.run.get().and_then(|run| run.errand.lock().take());
         drop(errand);
     }
 
@@ -217,7 +249,6 @@ fn feed<T: Send + 'static>(
     mut source: Closed<T>,
     count: Count,
     home: &Home,
-    jam: Option<Jam>,
 ) -> Errand {
     let feeding = Feeding(Arc::clone(hub));
     Errand::start(home, async move {
@@ -230,10 +261,7 @@ fn feed<T: Send + 'static>(
                 }
                 let mut offer = hub.offer(value?);
                 while let Offer::Full(value) = offer {
-                    match &jam {
-                        Some(jam) => jam.room(hub).await?,
-                        None => hub.room().await,
-                    }
+                    hub.room().await;
                     offer = hub.offer(value);
                 }
             }
@@ -263,16 +291,19 @@ where
     stage.counted(S::COUNT).with_guard(env, |upstream| {
         let (mut waiting, mut result, mut errand) =
             (Some((upstream, make)), Closed::ended(None), None);
-        let jam = Jam::new(inner_env.home.clone());
+        let mut fork = Fork::default();
         stream::poll_fn(move |cx| {
-            let Some((upstream, make)) = waiting.take() else {
-                let _alive = &errand;
-                return jam.note(result.poll(cx));
-            };
-            result = make(hot.clone()).start(inner_env.get());
+            let upstream = waiting.take().map(|(upstream, make)| {
+                result = fork.input(0, || make(hot.clone()).start(inner_env.get()));
+                upstream
+            });
+            let next = result.poll(cx);
+            fork.awaits([next.is_pending()]);
             // Its subscribers have joined by the end of its first poll.
-            let (next, jam) = (jam.note(result.poll(cx)), Some(jam.clone()));
-            errand = Some(feed(&hub, upstream, Count::Many, &inner_env.home, jam));
+            if let Some(upstream) = upstream {
+                errand = Some(feed(&hub, upstream, Count::Many, &inner_env.home));
+            }
+            let _alive = &errand;
             next
         })
     })

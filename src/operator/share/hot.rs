@@ -3,14 +3,15 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use futures::{Stream, StreamExt};
 
 use super::connector::{Connection, Connector};
 use super::hub::Reader;
-use super::{Hub, Lag};
+use super::{Hub, Lag, vigil};
 use crate::error::{Error, catch};
 use crate::stage::{Closed, Content, Count, Env, Erased, Home, Next, Publisher, Stage};
 
@@ -70,7 +71,10 @@ impl<T: Clone + Send + 'static> Publisher for Hot<T> {
 
     fn subscribe(self, env: Env<'_>) -> Erased<T> {
         let (stream, count) = match self.origin {
-            Origin::Hub(entrance) => (Closed::new(entrance.0.join(self.lag)), Count::Many),
+            Origin::Hub(entrance) => {
+                let reader = entrance.0.join(self.lag, env.home().party);
+                (Closed::new(reader), Count::Many)
+            }
             Origin::Connector(connector, connects) => {
                 let count = connector.count();
                 // It may call a predicate of the user's.
@@ -89,7 +93,7 @@ fn join<T: Clone + Send + 'static>(
     home: Home,
 ) -> Closed<T> {
     let connection = connector.connection_for(connects);
-    let reader = Some(connection.hub.join(lag));
+    let reader = Some(connection.hub.join(lag, home.party));
     if let Connects::Auto(enough) | Connects::Counted(enough, _) = connects
         && connection.hub.readers() >= enough
     {
@@ -104,6 +108,7 @@ fn join<T: Clone + Send + 'static>(
         connector,
         connects,
         home,
+        vigil: None,
     })
 }
 
@@ -115,15 +120,37 @@ struct Member<T: Clone + Send + 'static> {
     connector: Arc<Connector<T>>,
     connects: Connects,
     home: Home,
+    vigil: Option<BoxFuture<'static, Error>>,
+}
+
+impl<T: Clone + Send + 'static> Member<T> {
+    /// Ready if nobody drives the run that it is waiting for.
+    #[inline(never)]
+    fn poll_vigil(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
+        let run = self.connection.runtime();
+        let Some(run) = run.filter(|run| vigil::is_needed(run, &self.home.runtime)) else {
+            return Poll::Pending;
+        };
+        let begin = || Box::pin(vigil::keep(run.clone())) as _;
+        let error = ready!(self.vigil.get_or_insert_with(begin).as_mut().poll(cx));
+        // A run that `connect` made is for its caller to replace.
+        if !matches!(self.connects, Connects::Never) {
+            self.connector.forget(&self.connection);
+        }
+        Poll::Ready(error)
+    }
 }
 
 impl<T: Clone + Send + 'static> Stream for Member<T> {
     type Item = Result<T, Error>;
 
+    #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        self.reader
-            .as_mut()
-            .map_or(Poll::Ready(None), |reader| reader.poll_next_unpin(cx))
+        let reader = self.reader.as_mut();
+        match reader.map_or(Poll::Ready(None), |reader| reader.poll_next_unpin(cx)) {
+            Poll::Pending => self.poll_vigil(cx).map(|error| Some(Err(error))),
+            next => next,
+        }
     }
 }
 

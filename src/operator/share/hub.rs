@@ -6,6 +6,9 @@
 //! whoever adds a value or the ending takes all the wakers. A writer that waits for [`Room`] sets
 //! `crowded` under the lock; whoever makes room clears it there and notifies. So no wake-up is lost.
 //! Wakers are called, and values dropped, after the lock is released. Values are cloned under it.
+//!
+//! A reader looks for a [jam](super::jam) as it leaves its waker. It is woken by whatever could put it
+//! in one: a new value, kin that join at the far end, and a leader that leaves.
 
 use std::mem;
 use std::pin::Pin;
@@ -15,13 +18,15 @@ use std::time::Duration;
 
 use futures::Stream;
 
-use super::log::{Lag, Log, Offer, Retention};
+use super::jam::{Destination, Lookout};
+use super::log::{Log, Offer, Read};
+use super::{Lag, Retention};
 use crate::Error;
 use crate::operator::backlog::Backlog;
 use crate::operator::room::Room;
 use crate::scheduler::Pacer;
-use crate::stage::Next;
-use crate::sync::Mutex;
+use crate::stage::{Next, Party};
+use crate::sync::{Mutex, MutexGuard};
 
 pub(crate) struct Hub<T> {
     state: Mutex<State<T>>,
@@ -46,7 +51,15 @@ impl<T> Hub<T> {
     }
 
     fn with<R>(&self, change: impl FnOnce(&mut Log<T>) -> R) -> R {
-        let mut state = self.state.lock();
+        self.change(self.state.lock(), change)
+    }
+
+    #[inline(never)]
+    fn change<R>(
+        &self,
+        mut state: MutexGuard<'_, State<T>>,
+        change: impl FnOnce(&mut Log<T>) -> R,
+    ) -> R {
         let result = change(&mut state.log);
         let has_made_room = state.crowded && state.log.has_room();
         state.crowded &= !has_made_room;
@@ -61,8 +74,14 @@ impl<T> Hub<T> {
         result
     }
 
+    #[inline]
     pub(crate) fn offer(&self, value: T) -> Offer<T> {
-        self.with(|log| log.offer(value))
+        let mut state = self.state.lock();
+        if !state.log.takes_quietly() {
+            return self.change(state, |log| log.offer(value));
+        }
+        state.log.push(value);
+        Offer::Taken
     }
 
     /// Waits until an offer may not be `Full`.
@@ -75,9 +94,9 @@ impl<T> Hub<T> {
         self.room.wait(has_room).await;
     }
 
-    /// If a reader is starved, makes room for up to `most` values, and says whether there is more.
-    pub(super) fn stretch(&self, most: usize) -> Option<bool> {
-        self.with(|log| log.has_starved_reader().then(|| log.stretch(most)))
+    /// Has the readers that are asleep polled again.
+    pub(super) fn rouse(&self) {
+        self.with(Log::wake_all);
     }
 
     /// Gives the ending, which follows the values. It is handed back if there has been one.
@@ -126,21 +145,44 @@ impl<T> Hub<T> {
         Some(inspect(ending, age, last))
     }
 
-    pub(crate) fn join(self: &Arc<Self>, lag: Lag) -> Reader<T> {
+    /// Adds a reader, for a pipeline that `root` has subscribed to.
+    pub(super) fn join(self: &Arc<Self>, lag: Lag, root: Party) -> Reader<T> {
+        let destination = Destination::new(root);
         Reader {
-            id: self.with(|log| log.join(lag)),
+            id: self.with(|log| log.join(lag, destination)),
             hub: Arc::clone(self),
             hand: Backlog::default(),
             pacer: Pacer::default(),
+            lookout: Lookout::default(),
         }
     }
 }
 
-pub(crate) struct Reader<T> {
+pub(super) struct Reader<T> {
     hub: Arc<Hub<T>>,
     id: usize,
     hand: Backlog<T>,
     pacer: Pacer,
+    lookout: Lookout,
+}
+
+impl<T: Clone> Reader<T> {
+    /// If it is ready and the hand is still empty, that is completion.
+    #[inline(never)]
+    fn refill(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
+        let (id, hand) = (self.id, &mut self.hand);
+        let jam = match self.hub.with(|log| log.read(id, hand, cx.waker())) {
+            Read::Values => return Poll::Ready(Ok(())),
+            Read::Ending(ending) => return Poll::Ready(ending),
+            Read::Nothing(jam) => jam,
+        };
+        self.pacer.rest();
+        if let Some(jam) = jam {
+            let most = ready!(self.lookout.poll(jam, cx))?;
+            self.hub.with(|log| log.stretch(id, most));
+        }
+        Poll::Pending
+    }
 }
 
 impl<T> Unpin for Reader<T> {}
@@ -149,24 +191,17 @@ impl<T: Clone> Stream for Reader<T> {
     type Item = Result<T, Error>;
 
     #[inline]
-    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        let Self {
-            hub,
-            id,
-            hand,
-            pacer,
-        } = self.get_mut();
-        ready!(pacer.poll_step(cx));
-        if hand.is_empty() && hub.with(|log| log.poll(*id, hand, cx))?.is_pending() {
-            pacer.rest();
-            return Poll::Pending;
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
+        ready!(self.pacer.poll_step(cx));
+        if self.hand.is_empty() {
+            ready!(self.refill(cx))?;
         }
-        Poll::Ready(hand.pop_front().map(Ok))
+        Poll::Ready(self.hand.pop_front().map(Ok))
     }
 }
 
 impl<T> Drop for Reader<T> {
     fn drop(&mut self) {
-        self.hub.with(|log| log.leave(self.id));
+        self.hub.with(|log| log.leave(self.id, &mut self.hand));
     }
 }

@@ -5,18 +5,24 @@
 
 mod cached;
 mod connector;
+mod fork;
 mod hot;
 mod hub;
 mod jam;
 mod log;
+mod places;
+mod retention;
 mod single_use;
 mod trigger;
+mod vigil;
 
 pub(crate) use cached::Cached;
 pub(crate) use connector::{Connector, Reconnect, publish_with};
+pub(crate) use fork::Fork;
 pub(crate) use hot::{Connects, Hot};
 pub(crate) use hub::Hub;
-pub use log::Lag;
-pub(crate) use log::{Offer, Retention};
+pub(crate) use log::Offer;
+pub use retention::Lag;
+pub(crate) use retention::Retention;
 pub(crate) use single_use::SingleUse;
-pub(crate) use trigger::with_trigger;
+pub(crate) use trigger::{Newest, with_trigger};
