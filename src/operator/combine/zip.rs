@@ -4,6 +4,7 @@ use super::woken::Woken;
 use crate::Error;
 use crate::hooks::Undelivered;
 use crate::operator::prefetch::Input;
+use crate::operator::share::Fork;
 use crate::stage::{Closed, Count, Env, Erased, Next, Place, Publisher, Source, Stage, polled};
 
 /// An input and its next value, which is waiting for those of the others.
@@ -57,13 +58,15 @@ pub(crate) fn zip_with<P: Publisher, S: Source>(
     other: S,
     env: Env<'_>,
 ) -> Erased<(P::Item, S::Item)> {
-    let stage = env.close(upstream);
+    let mut fork = Fork::default();
+    let stage = fork.input(0, || env.close(upstream));
     let count = stage.count;
     // Two Monos have both ended before their reader has anything to be busy with.
     let ahead = (count.or(S::COUNT) == Count::Many).then(|| env.home());
     stage.with_guard(env, |upstream| {
         let mut left = Head::new(Input::new(upstream, count, ahead.clone()));
-        let mut right = Head::new(Input::new(other.start(env), S::COUNT, ahead));
+        let other = fork.input(1, || other.start(env));
+        let mut right = Head::new(Input::new(other, S::COUNT, ahead));
         polled(move |cx| {
             ready!(left.input.read_ahead(cx));
             ready!(right.input.read_ahead(cx));
@@ -71,6 +74,7 @@ pub(crate) fn zip_with<P: Publisher, S: Source>(
             if !matches!(sides, [Ok(true), Ok(true)]) && !all_go_on(sides)? {
                 return Poll::Ready(None);
             }
+            fork.awaits([left.value.is_none(), right.value.is_none()]);
             if left.value.is_none() || right.value.is_none() {
                 return wait([left.input.take_error().or_else(|| right.input.take_error())]);
             }
