@@ -157,8 +157,8 @@ impl Error {
         Self::of(ErrorKind::Invalid, message)
     }
 
-    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+    pub(crate) fn is_copy_of(&self, other: &Self) -> bool {
+        matches!(&self.0.cause, Cause::Copy(original, _) if Arc::ptr_eq(&original.0, &other.0))
     }
 
     pub(crate) fn copy_under(&self, claim: impl Claim + 'static) -> Self {

@@ -38,6 +38,11 @@ impl SharedError {
         let claim = Share(Mutex::new(Some(Arc::clone(&self.0))));
         self.0.error.copy_under(claim)
     }
+
+    /// Whether `error` is one of its copies.
+    pub(crate) fn has_made(&self, error: &Error) -> bool {
+        error.is_copy_of(&self.0.error)
+    }
 }
 
 impl Claim for Share {

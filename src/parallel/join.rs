@@ -271,7 +271,7 @@ struct Closing<S>(Arc<Split<S>>);
 
 impl<S> Closing<S> {
     fn error(&self) -> Option<Error> {
-        self.0.close().take()
+        self.0.close().map(|error| error.copy())
     }
 }
 

@@ -22,7 +22,7 @@ use crossbeam_utils::CachePadded;
 use futures::Stream;
 
 use crate::Error;
-use crate::hooks::Undelivered;
+use crate::hooks::{self, SharedError};
 use crate::operator::backlog::Backlog;
 use crate::scheduler::Pacer;
 use crate::stage::{Closed, Content, Count, Env, Next, Publisher, Stage};
@@ -50,11 +50,9 @@ pub(super) struct Split<T> {
 struct Shared<T> {
     /// It runs no code of the user's.
     upstream: Closed<T>,
-    ending: Option<Result<(), Error>>,
-    /// Upstream's error, until a rail has had it.
-    unseen: Undelivered,
-    /// It has come out of a rail, and is for the reader once the others have finished.
-    held: Undelivered,
+    ending: Option<Result<(), SharedError>>,
+    /// The error has come out of a rail, and is for the reader once the others have finished.
+    is_held_back: bool,
     is_closed: bool,
     hungry: VecDeque<usize>,
     is_hungry: Box<[bool]>,
@@ -80,8 +78,7 @@ impl<T> Split<T> {
             shared: Mutex::new(Shared {
                 upstream,
                 ending: None,
-                unseen: Undelivered::default(),
-                held: Undelivered::default(),
+                is_held_back: false,
                 is_closed: false,
                 hungry: VecDeque::new(),
                 is_hungry: vec![false; rails].into(),
@@ -104,22 +101,24 @@ impl<T> Split<T> {
     /// Keeps `error`, which has come out of a rail, if it is upstream's.
     pub(super) fn holds_back(&self, error: &Error) -> bool {
         let mut shared = self.shared.lock();
-        let is_upstreams = matches!(&shared.ending, Some(Err(ending)) if error.is_clone_of(ending));
+        let is_upstreams = matches!(&shared.ending, Some(Err(ending)) if ending.has_made(error));
+        shared.is_held_back |= is_upstreams;
+        drop(shared);
         if is_upstreams {
-            shared.held.take();
-            shared.held.add(error.clone());
+            // This copy goes no further.
+            hooks::error_dropped(error.clone());
         }
         is_upstreams
     }
 
-    /// Cancels upstream, though a rail may still be at work, and gives the error that was held back.
-    pub(super) fn close(&self) -> Undelivered {
+    /// Cancels upstream, though a rail may still be at work, and gives any error that was held back.
+    pub(super) fn close(&self) -> Option<SharedError> {
         let mut shared = self.shared.lock();
         let upstream = mem::replace(&mut shared.upstream, Closed::ended(None));
-        let error = mem::take(&mut shared.held);
+        let (ending, is_held_back) = (shared.ending.take(), shared.is_held_back);
         shared.is_closed = true;
         drop((shared, upstream));
-        error
+        ending?.err().filter(|_| is_held_back)
     }
 
     #[inline(never)]
@@ -133,13 +132,10 @@ impl<T> Split<T> {
         let has_news = self.queues[rail].lock().is_empty() && self.deal(rail, &mut shared);
         let own = self.queues[rail].lock().pop_front();
         let value = own.or_else(|| self.steal(rail, &mut shared));
-        let next = match (value, shared.ending.clone()) {
+        let next = match (value, &shared.ending) {
             (Some(value), _) => Poll::Ready(Some(Ok(value))),
             (None, None) => Poll::Pending,
-            (None, Some(Err(error))) => {
-                shared.unseen.take();
-                Poll::Ready(Some(Err(error)))
-            }
+            (None, Some(Err(error))) => Poll::Ready(Some(Err(error.copy()))),
             (None, Some(Ok(()))) => Poll::Ready(None),
         };
         if next.is_ready() {
@@ -207,10 +203,7 @@ impl<T> Shared<T> {
         match next.transpose() {
             Ok(Some(value)) => return Some(value),
             Ok(None) => _ = self.ending.get_or_insert(Ok(())),
-            Err(error) => {
-                self.unseen.add(error.clone());
-                self.ending = Some(Err(error));
-            }
+            Err(error) => self.ending = Some(Err(SharedError::new(error))),
         }
         None
     }
