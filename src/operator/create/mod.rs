@@ -14,7 +14,7 @@ pub(crate) use blocking::BlockingProducer;
 pub(crate) use callable::{Blocking, Callable, Cancellable};
 pub(crate) use constant::{Empty, Fail, Just, Never};
 pub(crate) use defer::Defer;
-pub(crate) use from_iter::FromIter;
+pub(crate) use from_iter::{FromIter, feed_from};
 pub(crate) use from_stream::FromStream;
 pub(crate) use generate::Generator;
 pub(crate) use push::create;
