@@ -14,6 +14,7 @@ pub(crate) use futures::task::AtomicWaker;
 pub(crate) use rtrb::{Consumer, Producer, RingBuffer};
 use tokio::runtime::{EnterGuard, Handle};
 pub(crate) use tokio::sync::Notify;
+pub(crate) use tokio::time::{Sleep, sleep};
 
 /// A mutex without poisoning. Our critical sections leave their data whole at every step, so a
 /// poisoned lock is still good.

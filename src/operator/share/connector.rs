@@ -11,17 +11,17 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
 use tokio::runtime::Handle;
 
-use super::{Connects, Fork, Hot, Hub, Offer, Retention};
+use super::pump::pump;
+use super::{Connects, Fork, Hub, Retention};
 use crate::context::Ambient;
 use crate::error::catch;
 use crate::operator::time::sleep;
 use crate::scheduler::Dispose;
-use crate::stage::{Closed, Count, Env, Erased, Errand, Home, Publisher, Source, caught};
+use crate::stage::{Closed, Count, Env, Errand, Home, Source};
 use crate::sync::{Mutex, OnceLock};
-use crate::{Disposable, Error, ErrorKind, hooks};
+use crate::{Disposable, Error, ErrorKind};
 
 type Start<T> = Box<dyn Fn(Env<'_>) -> Closed<T> + Send + Sync>;
 
@@ -148,7 +148,7 @@ impl<T: Clone + Send + 'static> Connector<T> {
         let start = || {
             let source = Fork::apart(|| catch(|| (self.start)(Env::at(&home))));
             let source = source.unwrap_or_else(Closed::failed);
-            feed(&connection.hub, source, self.count, &home)
+            pump(&connection.hub, source, self.count, &home)
         };
         let mut is_new = false;
         connection.run.get_or_init(|| {
@@ -229,82 +229,4 @@ impl<T: Send> Dispose for Connection<T> {
     fn is_disposed(&self) -> bool {
         self.hub.has_ended()
     }
-}
-
-/// Ends a hub whose task has vanished.
-struct Feeding<T>(Arc<Hub<T>>);
-
-impl<T> Drop for Feeding<T> {
-    fn drop(&mut self) {
-        self.0.cut_short(Error::of(
-            ErrorKind::Disposed,
-            "the shared source's runtime has shut down",
-        ));
-    }
-}
-
-/// Writes what `source` emits to `hub`, in a task at `home`.
-fn feed<T: Send + 'static>(
-    hub: &Arc<Hub<T>>,
-    mut source: Closed<T>,
-    count: Count,
-    home: &Home,
-) -> Errand {
-    let feeding = Feeding(Arc::clone(hub));
-    Errand::start(home, async move {
-        let hub = &feeding.0;
-        let ending = caught(async move {
-            while let Some(value) = source.next().await {
-                if count == Count::One {
-                    source.cancel();
-                    return value.map(|value| hub.finish_with(value));
-                }
-                let mut offer = hub.offer(value?);
-                while let Offer::Full(value) = offer {
-                    hub.room().await;
-                    offer = hub.offer(value);
-                }
-            }
-            Ok(())
-        });
-        if let Err(Err(late)) = hub.try_end(ending.await) {
-            hooks::error_dropped(late);
-        }
-    })
-}
-
-/// Shares `upstream` among the subscribers that `make` gives it, within this one subscription.
-pub(crate) fn publish_with<P, S>(
-    upstream: P,
-    retention: Retention,
-    make: impl FnOnce(Hot<P::Item>) -> S + Send + 'static,
-    env: Env<'_>,
-) -> Erased<S::Item>
-where
-    P: Publisher<Item: Clone>,
-    S: Source,
-{
-    let (hub, inner_env) = (Hub::new(retention), env.keep_for_inners());
-    // Held to the end, so that values wait when every use has left, and upstream with them.
-    let hot = Hot::of(Arc::clone(&hub));
-    let stage = env.close(upstream);
-    stage.counted(S::COUNT).with_guard(env, |upstream| {
-        let (mut waiting, mut result, mut errand) =
-            (Some((upstream, make)), Closed::ended(None), None);
-        let mut fork = Fork::default();
-        stream::poll_fn(move |cx| {
-            let upstream = waiting.take().map(|(upstream, make)| {
-                result = fork.input(0, || make(hot.clone()).start(inner_env.get()));
-                upstream
-            });
-            let next = result.poll(cx);
-            fork.awaits([next.is_pending()]);
-            // Its subscribers have joined by the end of its first poll.
-            if let Some(upstream) = upstream {
-                errand = Some(feed(&hub, upstream, Count::Many, &inner_env.home));
-            }
-            let _alive = &errand;
-            next
-        })
-    })
 }

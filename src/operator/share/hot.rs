@@ -6,14 +6,16 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use futures::Stream;
 use futures::future::BoxFuture;
-use futures::{Stream, StreamExt};
 
 use super::connector::{Connection, Connector};
 use super::hub::Reader;
 use super::{Hub, Lag, vigil};
 use crate::error::{Error, catch};
-use crate::stage::{Closed, Content, Count, Env, Erased, Home, Next, Publisher, Stage};
+use crate::stage::{
+    Closed, Consumer, Content, Count, Env, Erased, Fed, Feed, Home, Next, Publisher, Stage,
+};
 
 /// When a subscriber starts the connection, and when that stops.
 #[derive(Clone, Copy, Debug)]
@@ -73,7 +75,7 @@ impl<T: Clone + Send + 'static> Publisher for Hot<T> {
         let (stream, count) = match self.origin {
             Origin::Hub(entrance) => {
                 let reader = entrance.0.join(self.lag, env.home().party);
-                (Closed::new(reader), Count::Many)
+                (Closed::feeding(reader), Count::Many)
             }
             Origin::Connector(connector, connects) => {
                 let count = connector.count();
@@ -102,7 +104,7 @@ fn join<T: Clone + Send + 'static>(
         }
         connector.start(&connection, home.clone());
     }
-    Closed::new(Member {
+    Closed::feeding(Member {
         reader,
         connection,
         connector,
@@ -124,6 +126,19 @@ struct Member<T: Clone + Send + 'static> {
 }
 
 impl<T: Clone + Send + 'static> Member<T> {
+    #[inline]
+    fn read<U>(
+        &mut self,
+        cx: &mut Context<'_>,
+        poll: impl FnOnce(Pin<&mut Reader<T>>, &mut Context<'_>) -> Poll<Next<U>>,
+    ) -> Poll<Next<U>> {
+        let reader = self.reader.as_mut().map(Pin::new);
+        match reader.map_or(Poll::Ready(None), |reader| poll(reader, cx)) {
+            Poll::Pending => self.poll_vigil(cx).map(|error| Some(Err(error))),
+            next => next,
+        }
+    }
+
     /// Ready if nobody drives the run that it is waiting for.
     #[inline(never)]
     fn poll_vigil(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
@@ -146,11 +161,18 @@ impl<T: Clone + Send + 'static> Stream for Member<T> {
 
     #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        let reader = self.reader.as_mut();
-        match reader.map_or(Poll::Ready(None), |reader| reader.poll_next_unpin(cx)) {
-            Poll::Pending => self.poll_vigil(cx).map(|error| Some(Err(error))),
-            next => next,
-        }
+        self.read(cx, Stream::poll_next)
+    }
+}
+
+impl<T: Clone + Send + 'static> Feed<T> for Member<T> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        self.read(cx, |reader, cx| reader.poll_feed(cx, consumer))
     }
 }
 

@@ -23,9 +23,10 @@ use super::log::{Log, Offer, Read};
 use super::{Lag, Retention};
 use crate::Error;
 use crate::operator::backlog::Backlog;
+use crate::operator::create::feed_from;
 use crate::operator::room::Room;
 use crate::scheduler::Pacer;
-use crate::stage::{Next, Party};
+use crate::stage::{Consumer, Fed, Feed, Local, Next, PAUSED, Party};
 use crate::sync::{Mutex, MutexGuard};
 
 pub(crate) struct Hub<T> {
@@ -197,6 +198,28 @@ impl<T: Clone> Stream for Reader<T> {
             ready!(self.refill(cx))?;
         }
         Poll::Ready(self.hand.pop_front().map(Ok))
+    }
+}
+
+impl<T: Clone> Feed<T> for Reader<T> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        let this = &mut *self;
+        loop {
+            let mut hand = Local::new(&mut this.hand);
+            if ready!(feed_from(&mut hand.value, &mut this.pacer, cx, consumer)).is_some() {
+                return PAUSED;
+            }
+            drop(hand);
+            ready!(this.refill(cx))?;
+            if this.hand.is_empty() {
+                return Poll::Ready(None);
+            }
+        }
     }
 }
 

@@ -11,16 +11,16 @@
 //!
 //! The starved reader keeps the time, so a jam costs nothing once nobody polls that.
 
+use std::mem;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
-
-use tokio::time::{Sleep, sleep};
 
 use super::fork::Prong;
 use crate::scheduler::current::Current;
 use crate::scheduler::{paused_runtime, timer};
 use crate::stage::Party;
+use crate::sync::{Sleep, sleep};
 use crate::{Error, ErrorKind};
 
 const LARGEST_DRIFT: usize = 100_000;
@@ -119,7 +119,7 @@ impl Lookout {
                 );
                 return Poll::Ready(Err(Error::of(ErrorKind::Overflow, why)));
             }
-            if !std::mem::replace(&mut self.has_warned, true) {
+            if !mem::replace(&mut self.has_warned, true) {
                 tracing::warn!(
                     held,
                     "a hot source is held up by a subscriber that may be waiting for another"

@@ -9,6 +9,7 @@
 
 use std::cell::Cell;
 use std::future::poll_fn;
+use std::mem;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Release};
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Wake, Waker};
@@ -19,7 +20,7 @@ use tokio::task::coop::unconstrained;
 use crate::context::{Ambient, Scoped};
 use crate::hooks;
 use crate::stage::{Closed, Env, Erased, Errand, Home, Publisher, Source};
-use crate::sync::{AtomicBool, AtomicWaker, Mutex, thread_local};
+use crate::sync::{self, AtomicBool, AtomicWaker, Mutex, thread_local};
 
 thread_local! {
     /// A trigger may read a cache itself, and must not then wait for a trigger's lock.
@@ -88,7 +89,10 @@ impl Watch {
         if !self.bell.is_due.swap(false, AcqRel) {
             return;
         }
-        let (_entered, waker) = (self.home.runtime.enter(), Waker::from(self.bell.clone()));
+        let (_entered, waker) = (
+            sync::enter(&self.home.runtime),
+            Waker::from(self.bell.clone()),
+        );
         let outer = IS_POLLING.replace(true);
         let signal = unconstrained(source.next()).poll_unpin(&mut Context::from_waker(&waker));
         IS_POLLING.set(outer);
@@ -130,7 +134,7 @@ impl Drop for Watching {
     fn drop(&mut self) {
         self.0.has_fired.store(true, Release);
         self.0.bell.task.take();
-        let source = std::mem::replace(&mut *self.0.source.lock(), Closed::ended(None));
+        let source = mem::replace(&mut *self.0.source.lock(), Closed::ended(None));
         drop(source);
     }
 }

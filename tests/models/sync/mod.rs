@@ -20,6 +20,13 @@ pub(crate) use self::runtime::{Runner, enter, spawn, spawn_blocking};
 pub(crate) use self::thread::local as thread_local;
 pub(crate) use self::wake::{AtomicWaker, Notify};
 
+/// No timer fires.
+pub(crate) type Sleep = std::future::Pending<()>;
+
+pub(crate) fn sleep(_: Duration) -> Sleep {
+    std::future::pending()
+}
+
 /// Loom replays each path, so time must not vary.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Instant;
