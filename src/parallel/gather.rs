@@ -7,24 +7,22 @@
 //! half a queue, and whenever it waits or ends. The reader leaves its waker for that before it looks at
 //! the queues, so no such wake-up is lost. A timer ends the nap if every rail is busy with a slow value.
 
-use std::future::{Pending, pending, poll_fn};
+use std::future::poll_fn;
 use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker, ready};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures::{Stream, stream};
-use tokio::time::Timeout;
 
 use crate::hooks::Undelivered;
 use crate::operator::combine::merge::merge_inputs;
 use crate::operator::prefetch::Input;
 use crate::operator::queue::{self, Reader, Writer};
-use crate::scheduler::Pacer;
-use crate::scheduler::timer::real_timeout;
+use crate::scheduler::{Pacer, timer};
 use crate::stage::{Closed, Count, Env, Next, Source};
-use crate::sync::AtomicWaker;
+use crate::sync::{AtomicWaker, Instant, Sleep, sleep};
 use crate::{Error, FluxOnce};
 
 const CAPACITY: usize = 256;
@@ -87,7 +85,7 @@ struct Gather<T> {
     queues: Vec<Reader<T>>,
     turn: usize,
     alarm: Arc<AtomicWaker>,
-    timer: Option<Pin<Box<Timeout<Pending<()>>>>>,
+    timer: Option<Pin<Box<Sleep>>>,
     /// The values since it last had to wait.
     taken: u32,
     last_wait: Instant,
@@ -117,11 +115,12 @@ impl<T> Gather<T> {
     /// Says whether it has begun a nap.
     fn nap(&mut self, cx: &mut Context<'_>) -> bool {
         self.pacer.rest();
-        let now = Instant::now();
-        let since_last_wait = now - mem::replace(&mut self.last_wait, now);
+        let since_last_wait = mem::replace(&mut self.last_wait, Instant::now()).elapsed();
         let is_busy = since_last_wait < SHORT_GAP * mem::take(&mut self.taken);
         self.timer = None;
-        if is_busy && let Ok(timer) = real_timeout(LONGEST_NAP, pending()) {
+        // In real time, whatever clock is paused.
+        let set = |clock| timer::make(clock, || sleep(LONGEST_NAP));
+        if is_busy && let Ok(timer) = timer::background().and_then(set) {
             let timer = self.timer.insert(Box::pin(timer));
             return timer.as_mut().poll(cx).is_pending();
         }

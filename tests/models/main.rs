@@ -22,7 +22,7 @@
 //! - Tokio's runtimes. A spawned task or a blocking call simply gets a thread.
 //! - Time. No timer fires and each spin looks once, so there are no delays, no standstill and no
 //!   retry after a refused thread. A TTL is zero or endless.
-//!   Nor are there the naps of `parallel/gather.rs`, which a timer ends in any case.
+//!   So only a rail ends a nap of `parallel/gather.rs`, and no jam of `operator/share` is stretched.
 //! - Sockets, and so `net/link.rs`, which is one lock around a socket and its reader's waker.
 //! - Some of what weak memory allows. Loom never lets a load see a later store, and it orders more
 //!   around a sequentially consistent fence than the language does.

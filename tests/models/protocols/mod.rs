@@ -1,5 +1,6 @@
 //! The models. A lost wake-up shows as a thread that never ends, which loom calls a deadlock.
 
+mod gather;
 mod hop;
 mod line;
 mod operators;

@@ -1,4 +1,4 @@
-//! Subscribing once for many: `operator/share/connector.rs`.
+//! Subscribing once for many: `connector.rs` and `trigger.rs` in `operator/share`.
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -32,5 +32,18 @@ fn a_subscriber_that_comes_as_the_last_one_leaves_has_an_ending() {
         };
         let (values, error) = race(leave, || read(shared));
         assert!(values.len() <= 1 && error.is_none(), "{values:?} {error:?}");
+    });
+}
+
+/// Fails if `Watch::look` clears `is_due` before it takes the lock.
+#[test]
+fn a_subscriber_never_overtakes_a_signal_that_the_triggers_task_is_reading() {
+    check(2, || {
+        let (calls, (signal, trigger)) = (Arc::new(AtomicUsize::new(0)), crate::sinks::one());
+        let numbered = Mono::from_supplier(move || calls.fetch_add(1, Relaxed));
+        let cached = numbered.cache_invalidate_when(|&call| (call == 0).then_some(trigger));
+        assert_eq!(block_on(cached.clone()).unwrap(), 0);
+        signal.try_emit_value(()).unwrap();
+        assert_eq!(block_on(cached).unwrap(), 1);
     });
 }

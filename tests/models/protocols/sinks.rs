@@ -70,7 +70,7 @@ fn a_reader_that_leaves_a_hub_frees_its_writer() {
     });
 }
 
-/// Fails if `Log::poll` leaves its waker without looking for an ending.
+/// Fails if `Log::read` leaves its waker without looking for an ending.
 #[test]
 fn a_reader_that_joins_a_log_late_has_each_value_once() {
     check(3, || {
