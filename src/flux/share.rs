@@ -13,6 +13,10 @@ const PREFETCH: usize = 256;
 ///
 /// A subscriber joins at its first poll. One that falls behind paces the others, unless
 /// [`on_lag`](Flux::on_lag) says otherwise.
+///
+/// Subscribers of one pipeline or task may wait for each other, as in
+/// `all.clone().zip_with(all.skip(1000))`. When nothing moves, the queue stretches for them, up to
+/// 100,000 values. Beyond that a `zip_with` fails with `Overflow`, and others are paced as before.
 pub type HotFlux<T> = Flux<T, Hot<T>>;
 
 /// # Sharing
@@ -20,6 +24,9 @@ pub type HotFlux<T> = Flux<T, Hot<T>>;
 /// The shared subscription runs in a task on the runtime that starts it, with no [`Context`] or span,
 /// so that nothing of one subscriber's reaches another. To share a source that can run only once, put
 /// [`single_use`](Self::single_use) first.
+///
+/// If that is a current-thread runtime and nobody drives it for five seconds, subscribers on other
+/// runtimes fail with `Timeout`, and the next one starts a new run.
 ///
 /// [`Context`]: crate::Context
 impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
@@ -261,9 +268,8 @@ impl<T: Clone + Send + 'static, P: Repeatable<Item = T>> Flux<T, P> {
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Goes on with what `f` makes of a Flux that it may use several times, for one run of this one.
     ///
-    /// It is a guard, and holds up to 256 values for the slowest of those uses. If another use and
-    /// the reader then wait and nothing moves, it holds more, up to 100,000; after five more seconds
-    /// with no progress it fails with `Overflow`.
+    /// It is a guard, and holds up to 256 values for the slowest of those uses, or more if they
+    /// [wait for each other](HotFlux).
     ///
     /// ```
     /// # use tokio_flux::Flux;
