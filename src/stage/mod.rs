@@ -16,6 +16,7 @@ pub(crate) mod hop;
 mod inline;
 mod labels;
 mod nesting;
+mod party;
 mod pipeline;
 mod plan;
 mod polled;
@@ -35,6 +36,7 @@ pub(crate) use self::feed::{Consumer, Fed, Feed, Local, PAUSED, Pulled, feed_las
 pub(crate) use self::home::Home;
 pub(crate) use self::labels::Labels;
 pub(crate) use self::nesting::set_apart;
+pub(crate) use self::party::Party;
 pub(crate) use self::pipeline::{Pipeline, Unsubscribed};
 pub(crate) use self::plan::{Content, Count, Erased, Place, Stage, Target};
 pub(crate) use self::polled::polled;

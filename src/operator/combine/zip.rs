@@ -9,6 +9,7 @@ use super::head::{Head, all_go_on, wait};
 use super::woken::Woken;
 use crate::Error;
 use crate::operator::prefetch::Input;
+use crate::operator::share::Fork;
 use crate::stage::{
     Consumer, Count, Env, Erased, Fed, Feed, Local, Next, PAUSED, Place, Publisher, Source, Stage,
     Typed, polled,
@@ -23,10 +24,13 @@ impl<P: Publisher, S: Source> Publisher for ZipWith<P, S> {
     type Stream = Typed<Zipping<P::Item, S::Item>, Self::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let left = Typed::close(self.0, env);
+        let mut fork = Fork::default();
+        let left = fork.input(0, || Typed::close(self.0, env));
+        let right = fork.input(1, || Typed::start(self.1, env));
         let zipping = Zipping {
             left: Head::new(Input::typed(left.stream, left.count, env)),
-            right: Head::new(Input::typed(Typed::start(self.1, env), S::COUNT, env)),
+            right: Head::new(Input::typed(right, S::COUNT, env)),
+            fork,
             spare: 0,
         };
         Typed::guard(zipping, left.place, left.count, env)
@@ -37,6 +41,7 @@ impl<P: Publisher, S: Source> Publisher for ZipWith<P, S> {
 pub struct Zipping<A, B> {
     left: Head<A>,
     right: Head<B>,
+    fork: Fork,
     /// How many more pairs need no reading ahead.
     spare: usize,
 }
@@ -45,12 +50,18 @@ impl<A: Send + 'static, B: Send + 'static> Zipping<A, B> {
     /// Gives both heads a value. It says `false` if a side has run out.
     #[inline(never)]
     fn poll_heads(&mut self, cx: &mut Context<'_>) -> Poll<Result<bool, Error>> {
-        let Self { left, right, spare } = self;
+        let Self {
+            left,
+            right,
+            fork,
+            spare,
+        } = self;
         ready!(left.input.read_ahead(cx));
         ready!(right.input.read_ahead(cx));
         if !all_go_on([left.advance(), right.advance()])? {
             return Poll::Ready(Ok(false));
         }
+        fork.awaits([left.value.is_none(), right.value.is_none()]);
         if left.value.is_none() || right.value.is_none() {
             return wait([left.input.take_error().or_else(|| right.input.take_error())]).map(Err);
         }
@@ -89,7 +100,9 @@ impl<A: Send + 'static, B: Send + 'static> Feed<(A, B)> for Zipping<A, B> {
         consumer: &mut K,
     ) -> Fed {
         while let Some(mut pair) = ready!(self.as_mut().poll_next(cx)?) {
-            let Self { left, right, spare } = &mut *self;
+            let Self {
+                left, right, spare, ..
+            } = &mut *self;
             let (mut left, mut right) = (
                 Local::new(left.input.batch()),
                 Local::new(right.input.batch()),

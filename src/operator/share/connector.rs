@@ -11,17 +11,17 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use tokio::runtime::Handle;
 
-use super::jam::Jam;
-use super::{Connects, Hot, Hub, Offer, Retention};
+use super::pump::pump;
+use super::{Connects, Fork, Hub, Retention};
 use crate::context::Ambient;
 use crate::error::catch;
 use crate::operator::time::sleep;
 use crate::scheduler::Dispose;
-use crate::stage::{Closed, Count, Env, Erased, Errand, Home, Publisher, Source, caught};
+use crate::stage::{Closed, Count, Env, Errand, Home, Source};
 use crate::sync::{Mutex, OnceLock};
-use crate::{Disposable, Error, ErrorKind, hooks};
+use crate::{Disposable, Error, ErrorKind};
 
 type Start<T> = Box<dyn Fn(Env<'_>) -> Closed<T> + Send + Sync>;
 
@@ -51,10 +51,15 @@ struct Current<T> {
 
 pub(super) struct Connection<T> {
     pub(super) hub: Arc<Hub<T>>,
-    /// It is set at most once, and emptied to disconnect.
-    errand: OnceLock<Mutex<Option<Errand>>>,
+    run: OnceLock<Run>,
     /// The task that holds it through its latest grace period.
     grace: Mutex<Option<Errand>>,
+}
+
+struct Run {
+    runtime: Handle,
+    /// It is emptied to disconnect.
+    errand: Mutex<Option<Errand>>,
 }
 
 impl<T: Clone + Send + 'static> Connector<T> {
@@ -110,7 +115,7 @@ impl<T: Clone + Send + 'static> Connector<T> {
         };
         let connection = Arc::new(Connection {
             hub: Hub::new(self.retention),
-            errand: OnceLock::new(),
+            run: OnceLock::new(),
             grace: Mutex::default(),
         });
         current.weak = Arc::downgrade(&connection);
@@ -140,12 +145,33 @@ impl<T: Clone + Send + 'static> Connector<T> {
     /// miss what a hot source emits before it runs.
     pub(super) fn start(&self, connection: &Connection<T>, home: Home) {
         let home = home.unblocked();
-        connection.errand.get_or_init(|| {
-            Mutex::new(Some(Ambient::detached(|| {
-                let source = catch(|| (self.start)(Env::at(&home))).unwrap_or_else(Closed::failed);
-                feed(&connection.hub, source, self.count, &home, None)
-            })))
+        let start = || {
+            let source = Fork::apart(|| catch(|| (self.start)(Env::at(&home))));
+            let source = source.unwrap_or_else(Closed::failed);
+            pump(&connection.hub, source, self.count, &home)
+        };
+        let mut is_new = false;
+        connection.run.get_or_init(|| {
+            is_new = true;
+            Run {
+                runtime: home.runtime.clone(),
+                errand: Mutex::new(Some(Ambient::detached(start))),
+            }
         });
+        if is_new {
+            // Those that came early may have to keep a vigil.
+            connection.hub.rouse();
+        }
+    }
+
+    /// Leaves `connection` to the subscribers that it has. The next one gets another.
+    pub(super) fn forget(&self, connection: &Arc<Connection<T>>) {
+        let mut current = self.current.lock();
+        if current.weak.as_ptr() == Arc::as_ptr(connection) {
+            current.weak = Weak::new();
+            let kept = current.kept.take();
+            drop((current, kept));
+        }
     }
 
     pub(crate) fn connect(&self) -> Disposable {
@@ -153,7 +179,7 @@ impl<T: Clone + Send + 'static> Connector<T> {
             current.is_disconnected() || current.has_failed() || self.has_expired(current)
         });
         self.keep(&connection);
-        match Home::find() {
+        match Home::find_alone() {
             Ok(home) => self.start(&connection, home),
             Err(error) => _ = connection.hub.try_end(Err(error)),
         }
@@ -174,13 +200,19 @@ impl<T: Send + 'static> Connection<T> {
         drop(earlier);
     }
 
+    /// The runtime of its task, once it has started.
+    pub(super) fn runtime(&self) -> Option<&Handle> {
+        self.run.get().map(|run| &run.runtime)
+    }
+
     fn has_failed(&self) -> bool {
         self.hub.ending(|ending, _, _| ending.is_err()) == Some(true)
     }
 
     fn is_disconnected(&self) -> bool {
-        let errand = self.errand.get();
-        errand.is_some_and(|errand| errand.lock().is_none())
+        self.run
+            .get()
+            .is_some_and(|run| run.errand.lock().is_none())
     }
 }
 
@@ -190,90 +222,11 @@ impl<T: Send> Dispose for Connection<T> {
             ErrorKind::Disposed,
             "the shared source was disconnected",
         ));
-        let errand = self.errand.get().and_then(|errand| errand.lock().take());
+        let errand = self.run.get().and_then(|run| run.errand.lock().take());
         drop(errand);
     }
 
     fn is_disposed(&self) -> bool {
         self.hub.has_ended()
     }
-}
-
-/// Ends a hub whose task has vanished.
-struct Feeding<T>(Arc<Hub<T>>);
-
-impl<T> Drop for Feeding<T> {
-    fn drop(&mut self) {
-        self.0.cut_short(Error::of(
-            ErrorKind::Disposed,
-            "the shared source's runtime has shut down",
-        ));
-    }
-}
-
-/// Writes what `source` emits to `hub`, in a task at `home`.
-fn feed<T: Send + 'static>(
-    hub: &Arc<Hub<T>>,
-    mut source: Closed<T>,
-    count: Count,
-    home: &Home,
-    jam: Option<Jam>,
-) -> Errand {
-    let feeding = Feeding(Arc::clone(hub));
-    Errand::start(home, async move {
-        let hub = &feeding.0;
-        let ending = caught(async move {
-            while let Some(value) = source.next().await {
-                if count == Count::One {
-                    source.cancel();
-                    return value.map(|value| hub.finish_with(value));
-                }
-                let mut offer = hub.offer(value?);
-                while let Offer::Full(value) = offer {
-                    match &jam {
-                        Some(jam) => jam.room(hub).await?,
-                        None => hub.room().await,
-                    }
-                    offer = hub.offer(value);
-                }
-            }
-            Ok(())
-        });
-        if let Err(Err(late)) = hub.try_end(ending.await) {
-            hooks::error_dropped(late);
-        }
-    })
-}
-
-/// Shares `upstream` among the subscribers that `make` gives it, within this one subscription.
-pub(crate) fn publish_with<P, S>(
-    upstream: P,
-    retention: Retention,
-    make: impl FnOnce(Hot<P::Item>) -> S + Send + 'static,
-    env: Env<'_>,
-) -> Erased<S::Item>
-where
-    P: Publisher<Item: Clone>,
-    S: Source,
-{
-    let (hub, inner_env) = (Hub::new(retention), env.keep_for_inners());
-    // Held to the end, so that values wait when every use has left, and upstream with them.
-    let hot = Hot::of(Arc::clone(&hub));
-    let stage = env.close(upstream);
-    stage.counted(S::COUNT).with_guard(env, |upstream| {
-        let (mut waiting, mut result, mut errand) =
-            (Some((upstream, make)), Closed::ended(None), None);
-        let jam = Jam::new(inner_env.home.clone());
-        stream::poll_fn(move |cx| {
-            let Some((upstream, make)) = waiting.take() else {
-                let _alive = &errand;
-                return jam.note(result.poll(cx));
-            };
-            result = make(hot.clone()).start(inner_env.get());
-            // Its subscribers have joined by the end of its first poll.
-            let (next, jam) = (jam.note(result.poll(cx)), Some(jam.clone()));
-            errand = Some(feed(&hub, upstream, Count::Many, &inner_env.home, jam));
-            next
-        })
-    })
 }

@@ -3,16 +3,19 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use futures::{Stream, StreamExt};
+use futures::Stream;
+use futures::future::BoxFuture;
 
 use super::connector::{Connection, Connector};
 use super::hub::Reader;
-use super::{Hub, Lag};
+use super::{Hub, Lag, vigil};
 use crate::error::{Error, catch};
-use crate::stage::{Closed, Content, Count, Env, Erased, Home, Next, Publisher, Stage};
+use crate::stage::{
+    Closed, Consumer, Content, Count, Env, Erased, Fed, Feed, Home, Next, Publisher, Stage,
+};
 
 /// When a subscriber starts the connection, and when that stops.
 #[derive(Clone, Copy, Debug)]
@@ -70,7 +73,10 @@ impl<T: Clone + Send + 'static> Publisher for Hot<T> {
 
     fn subscribe(self, env: Env<'_>) -> Erased<T> {
         let (stream, count) = match self.origin {
-            Origin::Hub(entrance) => (Closed::new(entrance.0.join(self.lag)), Count::Many),
+            Origin::Hub(entrance) => {
+                let reader = entrance.0.join(self.lag, env.home().party);
+                (Closed::feeding(reader), Count::Many)
+            }
             Origin::Connector(connector, connects) => {
                 let count = connector.count();
                 // It may call a predicate of the user's.
@@ -89,7 +95,7 @@ fn join<T: Clone + Send + 'static>(
     home: Home,
 ) -> Closed<T> {
     let connection = connector.connection_for(connects);
-    let reader = Some(connection.hub.join(lag));
+    let reader = Some(connection.hub.join(lag, home.party));
     if let Connects::Auto(enough) | Connects::Counted(enough, _) = connects
         && connection.hub.readers() >= enough
     {
@@ -98,12 +104,13 @@ fn join<T: Clone + Send + 'static>(
         }
         connector.start(&connection, home.clone());
     }
-    Closed::new(Member {
+    Closed::feeding(Member {
         reader,
         connection,
         connector,
         connects,
         home,
+        vigil: None,
     })
 }
 
@@ -115,15 +122,57 @@ struct Member<T: Clone + Send + 'static> {
     connector: Arc<Connector<T>>,
     connects: Connects,
     home: Home,
+    vigil: Option<BoxFuture<'static, Error>>,
+}
+
+impl<T: Clone + Send + 'static> Member<T> {
+    #[inline]
+    fn read<U>(
+        &mut self,
+        cx: &mut Context<'_>,
+        poll: impl FnOnce(Pin<&mut Reader<T>>, &mut Context<'_>) -> Poll<Next<U>>,
+    ) -> Poll<Next<U>> {
+        let reader = self.reader.as_mut().map(Pin::new);
+        match reader.map_or(Poll::Ready(None), |reader| poll(reader, cx)) {
+            Poll::Pending => self.poll_vigil(cx).map(|error| Some(Err(error))),
+            next => next,
+        }
+    }
+
+    /// Ready if nobody drives the run that it is waiting for.
+    #[inline(never)]
+    fn poll_vigil(&mut self, cx: &mut Context<'_>) -> Poll<Error> {
+        let run = self.connection.runtime();
+        let Some(run) = run.filter(|run| vigil::is_needed(run, &self.home.runtime)) else {
+            return Poll::Pending;
+        };
+        let begin = || Box::pin(vigil::keep(run.clone())) as _;
+        let error = ready!(self.vigil.get_or_insert_with(begin).as_mut().poll(cx));
+        // A run that `connect` made is for its caller to replace.
+        if !matches!(self.connects, Connects::Never) {
+            self.connector.forget(&self.connection);
+        }
+        Poll::Ready(error)
+    }
 }
 
 impl<T: Clone + Send + 'static> Stream for Member<T> {
     type Item = Result<T, Error>;
 
+    #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<T>> {
-        self.reader
-            .as_mut()
-            .map_or(Poll::Ready(None), |reader| reader.poll_next_unpin(cx))
+        self.read(cx, Stream::poll_next)
+    }
+}
+
+impl<T: Clone + Send + 'static> Feed<T> for Member<T> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        self.read(cx, |reader, cx| reader.poll_feed(cx, consumer))
     }
 }
 
