@@ -1,5 +1,6 @@
 //! The mechanism of every operator that only reacts, at once, to values and to completion.
 
+use std::marker::PhantomData;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -9,7 +10,7 @@ use pin_project::pin_project;
 
 use crate::Error;
 use crate::stage::{
-    Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage, feed_last,
+    Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage, feed_last, pull,
 };
 
 /// What an operator does with each value, and at completion. Errors pass it by.
@@ -95,14 +96,16 @@ impl<P: Publisher, O: Step<P::Item>> Publisher for Stepped<P, O> {
     }
 }
 
-/// `T` is named here so that the compiler need not infer it anew at each step of a long chain.
+/// The input `T` and the state `M` are named, so that the compiler need not work them out anew at
+/// each step. A long chain would take seconds more, and reach the recursion limit.
 #[pin_project]
-#[expect(missing_debug_implementations, reason = "users never see it")]
-pub struct Steps<S, T, O: Step<T>> {
+#[derive(Debug)]
+pub struct Steps<S, T, O, M = <O as Step<T>>::State> {
     #[pin]
     upstream: Option<S>,
     step: O,
-    state: O::State,
+    state: M,
+    input: PhantomData<fn(T)>,
 }
 
 impl<S, T, O: Step<T>> Steps<S, T, O> {
@@ -114,11 +117,12 @@ impl<S, T, O: Step<T>> Steps<S, T, O> {
             upstream,
             step,
             state,
+            input: PhantomData,
         }
     }
 }
 
-impl<S: Feed<T>, T, O: Step<T>> Stream for Steps<S, T, O> {
+impl<S: Feed<T>, T, O: Step<T>> Stream for Steps<S, T, O, O::State> {
     type Item = Result<O::Output, Error>;
 
     #[inline]
@@ -126,7 +130,7 @@ impl<S: Feed<T>, T, O: Step<T>> Stream for Steps<S, T, O> {
         // A step that emits most of its values polls for each, which is less code.
         if O::HOLDS {
             let mut output = None;
-            let fed = ready!(self.poll_feed(cx, &mut output)?);
+            let fed = ready!(self.feed(cx, &mut output)?);
             return Poll::Ready(fed.and(output).map(Ok));
         }
         let mut this = self.project();
@@ -153,12 +157,27 @@ impl<S: Feed<T>, T, O: Step<T>> Stream for Steps<S, T, O> {
     }
 }
 
-impl<S: Feed<T>, T, O: Step<T>> Feed<O::Output> for Steps<S, T, O> {
+impl<S: Feed<T>, T, O: Step<T>> Feed<O::Output> for Steps<S, T, O, O::State> {
     #[inline]
     fn poll_feed<K: Consumer<O::Output>>(
         self: Pin<&mut Self>,
         cx: &mut Context<'_>,
         consumer: &mut K,
+    ) -> Fed {
+        // Upstream then has only one kind of consumer to be compiled for, whatever follows.
+        if O::HOLDS {
+            return pull(self, cx, consumer);
+        }
+        self.feed(cx, consumer)
+    }
+}
+
+impl<S: Feed<T>, T, O: Step<T>> Steps<S, T, O> {
+    #[inline]
+    fn feed(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut impl Consumer<O::Output>,
     ) -> Fed {
         let mut this = self.project();
         let Some(upstream) = this.upstream.as_mut().as_pin_mut() else {
