@@ -130,7 +130,7 @@ impl Home {
     }
 
     #[inline]
-    pub(crate) fn on(runtime: Handle, owner: Option<Scheduler>) -> Self {
+    fn on(runtime: Handle, owner: Option<Scheduler>) -> Self {
         Self {
             runtime,
             party: Party::current(),

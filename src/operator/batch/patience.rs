@@ -1,14 +1,16 @@
 //! Telling readers that are slow from readers that will never come.
 
-use std::task::{Context, Poll, ready};
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tokio::time::Instant;
+use tokio::runtime::Handle;
+use tokio::task::unconstrained;
 
-use crate::operator::time::{Timer, later};
-use crate::scheduler::timer::background;
+use crate::Error;
+use crate::scheduler::timer;
 use crate::stage::Home;
-use crate::{Error, ErrorKind};
+use crate::sync::{Sleep, sleep};
 
 /// A wait of up to `limit`, which begins afresh whenever `progress` has changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,32 +20,26 @@ pub(super) struct Wait {
 }
 
 pub(super) struct Patience {
-    /// It is an error once the runtime has shut down.
-    timer: Result<Timer, Error>,
-    current: Option<(Wait, Instant)>,
+    clock: Handle,
+    current: Option<(Wait, Pin<Box<Sleep>>)>,
 }
 
 impl Patience {
-    pub(super) fn new(home: Home) -> Self {
+    pub(super) fn new(home: &Home) -> Self {
         Self {
-            timer: Ok(Timer::new(home)),
+            clock: home.runtime.clone(),
             current: None,
         }
     }
 
     /// Ready when `wait` has run out.
     pub(super) fn poll(&mut self, wait: Wait, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        let timer = self.timer.as_mut().map_err(|error| error.clone())?;
-        self.current.take_if(|(current, _)| *current != wait);
-        let begin = || (wait, later(timer.now(), wait.limit));
-        let (_, deadline) = *self.current.get_or_insert_with(begin);
-        match ready!(timer.poll_until(deadline, cx)) {
-            Ok(()) => return Poll::Ready(Ok(())),
-            // The user has asked for no timer, and so need not have enabled any.
-            Err(error) if error.kind() == ErrorKind::Invalid => self.timer = spare_timer(),
-            Err(error) => self.timer = Err(error),
-        }
-        self.poll(wait, cx)
+        let sleep = match self.current.take() {
+            Some((current, sleep)) if current == wait => sleep,
+            _ => Box::pin(self.sleep(wait.limit)?),
+        };
+        let (_, sleep) = self.current.insert((wait, sleep));
+        timer::poll(|| pin!(unconstrained(sleep)).poll(cx))
     }
 
     /// As [`poll`](Self::poll), for a wait that goes on if the timer fails.
@@ -55,8 +51,12 @@ impl Patience {
     pub(super) fn rest(&mut self) {
         self.current = None;
     }
-}
 
-fn spare_timer() -> Result<Timer, Error> {
-    Ok(Timer::new(Home::on(background()?.clone(), None)))
+    fn sleep(&mut self, limit: Duration) -> Result<Sleep, Error> {
+        timer::make(&self.clock, || sleep(limit)).or_else(|_| {
+            // The user has asked for no timer, and so need not have enabled any.
+            self.clock = timer::background()?.clone();
+            timer::make(&self.clock, || sleep(limit))
+        })
+    }
 }

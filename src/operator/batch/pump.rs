@@ -107,7 +107,7 @@ impl<K, T> Shared<K, T> {
     }
 
     async fn run(&self, mut pump: Closed<()>) -> Result<(), Error> {
-        let mut patience = Patience::new(self.home.clone());
+        let mut patience = Patience::new(&self.home);
         while poll_fn(|cx| self.poll_room(&mut patience, cx)).await?
             && pump.next().await.transpose()?.is_some()
         {

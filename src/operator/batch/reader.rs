@@ -30,7 +30,7 @@ pub(super) struct Outer<K, T> {
 impl<K: Send + 'static, T: Send + 'static> Outer<K, T> {
     pub(super) fn new(shared: Arc<Shared<K, T>>, reopen: Reopen<K>, env: Env<'_>) -> Self {
         Self {
-            patience: Patience::new(shared.home.clone()),
+            patience: Patience::new(&shared.home),
             shared,
             reopen,
             flatten: env.reading.flatten,
