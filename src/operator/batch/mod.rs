@@ -3,6 +3,9 @@
 //! Each is two halves. The first marks where batches begin and end: [`cut`] for batches that follow
 //! one another, [`overlap`] for those that may be open together. The second either gathers the values
 //! into `Vec`s ([`buffer`]) or passes them on as sequences of their own ([`window`]).
+//!
+//! Windows and groups go from a [`router`] through a [`table`] to each [`reader`]. [`pump`] has the
+//! protocol.
 
 pub(crate) mod buffer;
 pub(crate) mod cut;

@@ -23,6 +23,8 @@ pub(crate) enum Taken<T> {
     Whole(Backlog<T>),
 }
 
+type NextLane<K, T> = Next<(K, Taken<T>)>;
+
 impl<K, T> Table<K, T> {
     pub(crate) fn outer_starves(&self) -> bool {
         self.fresh.is_empty()
@@ -38,7 +40,7 @@ impl<K, T> Table<K, T> {
         &mut self,
         has_waited: bool,
         cx: &mut Context<'_>,
-    ) -> Result<Poll<Next<(K, Taken<T>)>>, Wait> {
+    ) -> Result<Poll<NextLane<K, T>>, Wait> {
         let next = match self.outer_wait().filter(|_| !has_waited) {
             Some(wait) => Err(wait),
             None => Ok(match self.fresh.pop_front() {
