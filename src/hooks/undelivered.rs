@@ -15,6 +15,15 @@ impl Undelivered {
         self.0.take()
     }
 
+    /// An outcome on its way to a reader. Its error is reported if it never gets there.
+    pub(crate) fn hold<T>(outcome: Result<T, Error>) -> Result<T, Self> {
+        outcome.map_err(|error| Self(Some(error)))
+    }
+
+    pub(crate) fn release<T>(held: Result<T, Self>) -> Result<T, Error> {
+        held.map_err(|mut error| error.take().expect("it is taken only here"))
+    }
+
     pub(crate) fn is_some(&self) -> bool {
         self.0.is_some()
     }

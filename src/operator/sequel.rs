@@ -204,7 +204,7 @@ impl<T, F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error>> Series<T, F> {
             if self.env.is_abandoned() {
                 return Poll::Ready(Err(Error::cancelled()));
             }
-            self.current = ready!(decision.as_mut().poll(cx))?;
+            self.current = ready!(Pacer::foreign(decision.as_mut().poll(cx)))?;
         }
         Poll::Ready(Ok(!matches!(self.current, Sequel::Complete)))
     }

@@ -26,6 +26,7 @@ const SHORT_LAP: u32 = 50;
 thread_local! {
     static YIELDED: Cell<bool> = const { Cell::new(false) };
     static WAITS: Cell<u32> = const { Cell::new(0) };
+    static FOREIGN_WAITS: Cell<u32> = const { Cell::new(0) };
 }
 
 /// Makes a loop yield about once a [`SLICE`], which is also when it notices cancellation.
@@ -141,6 +142,21 @@ impl Pacer {
     #[inline]
     pub(crate) fn note_wait() {
         WAITS.set(WAITS.get().wrapping_add(1));
+    }
+
+    /// How often a future or a stream of the user's has been pending on this thread. It wraps around.
+    #[inline]
+    pub(crate) fn foreign_waits() -> u32 {
+        FOREIGN_WAITS.get()
+    }
+
+    /// Passes on what a future or a stream of the user's gave.
+    #[inline]
+    pub(crate) fn foreign<T>(polled: Poll<T>) -> Poll<T> {
+        if polled.is_pending() {
+            FOREIGN_WAITS.set(FOREIGN_WAITS.get().wrapping_add(1));
+        }
+        polled
     }
 }
 

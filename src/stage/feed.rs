@@ -207,6 +207,17 @@ impl<S: Stream> Stream for Pulled<S> {
 
 impl<T, S: Stream<Item = Result<T, Error>>> Feed<T> for Pulled<S> {}
 
+impl<T, S: Feed<T>> Feed<T> for Pin<Box<S>> {
+    #[inline]
+    fn poll_feed<K: Consumer<T>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        self.get_mut().as_mut().poll_feed(cx, consumer)
+    }
+}
+
 impl<T> Feed<T> for Pending<Result<T, Error>> {}
 
 impl<T, A: Feed<T>, B: Feed<T>> Feed<T> for Either<A, B> {}

@@ -3,8 +3,9 @@
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
+use crate::operator::prefetch::{Tended, tending};
 use crate::operator::step::{Flow, Step};
-use crate::stage::{Count, Env, Erased, Feed, Next, Publisher, Source, polled};
+use crate::stage::{Count, Env, Erased, Feed, Next, Publisher, Source};
 
 /// A value, the end of a batch, or both.
 #[derive(Debug)]
@@ -112,13 +113,10 @@ pub(crate) fn by_boundary<P: Publisher, S: Source>(
     boundary: S,
     env: Env<'_>,
 ) -> Erased<Cut<P::Item>> {
-    let mut boundary = boundary.start(env);
-    env.close(upstream)
-        .counted(Count::Many)
-        .with_guard(env, |mut upstream| {
-            polled(move |cx| match boundary.poll(cx) {
-                Poll::Pending => upstream.poll(cx).map_ok(Cut::Within),
-                ready => ready.map_ok(|_| Cut::Here),
-            })
-        })
+    let mut boundary = Tended::start(boundary, env);
+    let stage = env.close(upstream).counted(Count::Many);
+    tending(stage, env, move |upstream, cx| match boundary.watch(cx) {
+        Poll::Pending => upstream.poll(cx).map_ok(Cut::Within),
+        ready => ready.map_ok(|_| Cut::Here),
+    })
 }

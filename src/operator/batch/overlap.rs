@@ -2,12 +2,11 @@
 
 use std::task::{Poll, ready};
 
-use futures::stream;
-
 use super::spans::{Span, Spans};
 use crate::error::{Error, nonzero};
+use crate::operator::prefetch::{Tended, tending};
 use crate::operator::step::{Flow, Step};
-use crate::stage::{Count, Env, Erased, Publisher, Source};
+use crate::stage::{Closed, Count, Env, Erased, Publisher, Source, polled};
 
 /// In this order: a batch opens, a value goes to every open batch, and a batch closes.
 #[derive(Debug)]
@@ -68,33 +67,33 @@ where
     F: FnMut(&S::Item) -> E + Send + 'static,
     E: Source,
 {
-    let mut spans = Spans::new(openings.start(env), closing, env);
-    env.close(upstream)
-        .counted(Count::Many)
-        .with_guard(env, |mut upstream| {
-            stream::poll_fn(move |cx| {
-                let span = match spans.take_closed(cx)? {
-                    Some(id) => Poll::Ready(Some(Span::Close(id))),
-                    None => spans.poll_opening(cx)?,
-                };
-                let (opens, value, closes) = match span {
-                    Poll::Ready(Some(Span::Open(id, _))) => (Some(id), None, None),
-                    Poll::Ready(Some(Span::Close(id))) => (None, None, Some(id)),
-                    Poll::Ready(None)
-                        if last == LastBatches::EndAtOnce || spans.are_all_closed() =>
-                    {
-                        return Poll::Ready(None);
-                    }
-                    Poll::Ready(None) | Poll::Pending => match ready!(upstream.poll(cx)?) {
-                        None => return Poll::Ready(None),
-                        value => (None, value, None),
-                    },
-                };
-                Poll::Ready(Some(Ok(Overlap {
-                    opens,
-                    value,
-                    closes,
-                })))
-            })
-        })
+    let mut openings = Tended::start(openings, env);
+    let openings = Closed::new(polled(move |cx| openings.watch(cx)));
+    let mut spans = Spans::new(openings, closing, env);
+    tending(
+        env.close(upstream).counted(Count::Many),
+        env,
+        move |upstream, cx| {
+            let span = match spans.take_closed(cx)? {
+                Some(id) => Poll::Ready(Some(Span::Close(id))),
+                None => spans.poll_opening(cx)?,
+            };
+            let (opens, value, closes) = match span {
+                Poll::Ready(Some(Span::Open(id, _))) => (Some(id), None, None),
+                Poll::Ready(Some(Span::Close(id))) => (None, None, Some(id)),
+                Poll::Ready(None) if last == LastBatches::EndAtOnce || spans.are_all_closed() => {
+                    return Poll::Ready(None);
+                }
+                Poll::Ready(None) | Poll::Pending => match ready!(upstream.poll(cx)?) {
+                    None => return Poll::Ready(None),
+                    value => (None, value, None),
+                },
+            };
+            Poll::Ready(Some(Ok(Overlap {
+                opens,
+                value,
+                closes,
+            })))
+        },
+    )
 }

@@ -10,6 +10,7 @@ use pin_project::pin_project;
 use super::cut::{BySize, Cut, next_cut};
 use crate::Error;
 use crate::hooks::Undelivered;
+use crate::operator::prefetch::Tended;
 use crate::stage::{
     Consumer, Contained, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage,
 };
@@ -20,13 +21,14 @@ pub struct BySizeOrPause<P>(pub(crate) P, pub(crate) BySize);
 
 impl<P: Publisher> Publisher for BySizeOrPause<P> {
     type Item = Cut<P::Item>;
-    type Stream = Pausing<P::Stream>;
+    type Stream = Pausing<P::Stream, P::Item>;
 
     #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
         let stage = self.0.subscribe(env).in_turn().counted(Count::Many);
-        stage.with_passive(|upstream| Pausing {
-            upstream: Contained::new(upstream),
+        let stage = stage.with(|upstream| Box::pin(Contained::new(upstream)));
+        Tended::stage(stage, env).with_passive(|upstream| Pausing {
+            upstream,
             size: self.1,
             count: 0,
             error: Undelivered::default(),
@@ -36,15 +38,15 @@ impl<P: Publisher> Publisher for BySizeOrPause<P> {
 
 #[pin_project]
 #[expect(missing_debug_implementations, reason = "users never see it")]
-pub struct Pausing<S> {
+pub struct Pausing<S, T> {
     #[pin]
-    upstream: Contained<S>,
+    upstream: Tended<Pin<Box<Contained<S>>>, T>,
     size: BySize,
     count: usize,
     error: Undelivered,
 }
 
-impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Stream for Pausing<S> {
+impl<S: Feed<T> + Send + 'static, T: Send + 'static> Stream for Pausing<S, T> {
     type Item = Result<Cut<T>, Error>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<Cut<T>>> {
@@ -52,7 +54,7 @@ impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Stream for Pausing<S> {
     }
 }
 
-impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Feed<Cut<T>> for Pausing<S> {
+impl<S: Feed<T> + Send + 'static, T: Send + 'static> Feed<Cut<T>> for Pausing<S, T> {
     #[inline]
     fn poll_feed<K: Consumer<Cut<T>>>(
         self: Pin<&mut Self>,
@@ -71,6 +73,7 @@ impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Feed<Cut<T>> for Pausing<S
                 Poll::Pending if count.value == 0 => return Poll::Pending,
                 Poll::Pending => {
                     count.value = 0;
+                    this.upstream.leave(cx);
                     // Polling upstream again would undo its yield.
                     let flow = consumer.consume(Cut::Here);
                     return if flow.is_break() {

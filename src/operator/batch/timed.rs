@@ -13,10 +13,11 @@ use super::cut::{BySize, Cut, next_cut};
 use super::window::{Opens, windows};
 use crate::error::{Error, nonzero};
 use crate::operator::lookout::Lookout;
+use crate::operator::prefetch::Tended;
 use crate::operator::time::Timer;
 use crate::stage::{
-    BoxedOnce, Consumer, Count, Env, Erased, Fed, Feed, Local, Next, PAUSED, Publisher, Stage,
-    Typed,
+    BoxedOnce, Consumer, Contained, Count, Env, Erased, Fed, Feed, Local, Next, PAUSED, Publisher,
+    Stage, Typed,
 };
 
 /// When a batch's time begins.
@@ -67,11 +68,14 @@ struct BySizeOrTime<P>(P, Limits, Since);
 
 impl<P: Publisher> Publisher for BySizeOrTime<P> {
     type Item = Cut<P::Item>;
-    type Stream = Typed<Timing<Typed<P::Stream, P::Item>>, Self::Item>;
+    type Stream = Typed<Timing<Typed<P::Stream, P::Item>, P::Item>, Self::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
         let Self(upstream, limits, since) = self;
-        let stage = Typed::close(upstream, env);
+        let stage = Tended::stage(
+            Typed::close(upstream, env).with(|stream| Box::pin(Contained::new(stream))),
+            env,
+        );
         let timing = Timing {
             upstream: stage.stream,
             limits,
@@ -86,9 +90,9 @@ impl<P: Publisher> Publisher for BySizeOrTime<P> {
 }
 
 #[pin_project]
-struct Timing<S> {
+struct Timing<S, T> {
     #[pin]
-    upstream: S,
+    upstream: Tended<Pin<Box<Contained<S>>>, T>,
     limits: Limits,
     since: Since,
     timer: Timer,
@@ -99,7 +103,7 @@ struct Timing<S> {
     count: usize,
 }
 
-impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Stream for Timing<S> {
+impl<S: Feed<T> + Send + 'static, T: Send + 'static> Stream for Timing<S, T> {
     type Item = Result<Cut<T>, Error>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<Cut<T>>> {
@@ -107,7 +111,7 @@ impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Stream for Timing<S> {
     }
 }
 
-impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Feed<Cut<T>> for Timing<S> {
+impl<S: Feed<T> + Send + 'static, T: Send + 'static> Feed<Cut<T>> for Timing<S, T> {
     #[inline]
     fn poll_feed<K: Consumer<Cut<T>>>(
         self: Pin<&mut Self>,
@@ -124,6 +128,7 @@ impl<S: Feed<T> + Stream<Item = Result<T, Error>>, T> Feed<Cut<T>> for Timing<S>
             let ring = |cx: &mut Context<'_>| this.timer.poll(cx);
             let flow = if *this.is_set && this.lookout.poll(cx, ring)?.is_ready() {
                 count.value = 0;
+                this.upstream.leave(cx);
                 consumer.consume(Cut::Here)
             } else {
                 let mut marking = Marking {

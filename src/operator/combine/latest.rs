@@ -66,7 +66,7 @@ pub(crate) fn with_latest_from<P: Publisher, S: Source<Item: Clone>>(
     other: S,
     env: Env<'_>,
 ) -> Erased<(P::Item, S::Item)> {
-    let mut leader = Some((Leader::new(other.start(env)), env.home()));
+    let mut leader = Some((Leader::start(other, env), env.home()));
     let (mut other, mut latest) = (Input::new(Closed::ended(None), S::COUNT, None), None);
     env.close(upstream).with_guard(env, |mut upstream| {
         stream::poll_fn(move |cx| {
@@ -74,7 +74,7 @@ pub(crate) fn with_latest_from<P: Publisher, S: Source<Item: Clone>>(
                 latest = ready!(first.poll(cx)).flatten().transpose()?;
             }
             if let Some((first, home)) = leader.take() {
-                other = Input::new(first.stream, S::COUNT, Some(home));
+                other = Input::new(Closed::new(first.stream), S::COUNT, Some(home));
             }
             loop {
                 // An `other` that is always ready must not starve upstream, so a yield is no reason to stop.

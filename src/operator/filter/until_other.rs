@@ -18,7 +18,7 @@ pub(crate) fn take_until_other<P: Publisher, S: Source>(
     other: S,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let other = Leader::new(other.start(env));
+    let other = Leader::start(other, env);
     let stage = Typed::close(upstream, env);
     let upstream = stage.stream;
     let taking = Closed::feeding(TakingUntil { other, upstream });
@@ -32,7 +32,7 @@ struct TakingUntil<S, U> {
     upstream: S,
 }
 
-impl<S: Stream<Item = Result<T, Error>>, T, U> Stream for TakingUntil<S, U> {
+impl<S: Stream<Item = Result<T, Error>>, T, U: Send + 'static> Stream for TakingUntil<S, U> {
     type Item = Result<T, Error>;
 
     #[inline]
@@ -45,7 +45,7 @@ impl<S: Stream<Item = Result<T, Error>>, T, U> Stream for TakingUntil<S, U> {
     }
 }
 
-impl<S: Feed<T>, T, U> Feed<T> for TakingUntil<S, U> {
+impl<S: Feed<T>, T, U: Send + 'static> Feed<T> for TakingUntil<S, U> {
     #[inline]
     fn poll_feed<K: Consumer<T>>(
         self: Pin<&mut Self>,
@@ -80,7 +80,7 @@ struct UntilWoken<'a, U, K> {
     flow: ControlFlow<()>,
 }
 
-impl<T, U, K: Consumer<T>> Consumer<T> for UntilWoken<'_, U, K> {
+impl<T, U: Send + 'static, K: Consumer<T>> Consumer<T> for UntilWoken<'_, U, K> {
     #[inline]
     fn consume(&mut self, value: T) -> ControlFlow<()> {
         self.flow = self.consumer.consume(value);
@@ -97,7 +97,7 @@ pub(crate) fn skip_until_other<P: Publisher, S: Source>(
     other: S,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let mut other = Some(Leader::new(other.start(env)));
+    let mut other = Some(Leader::start(other, env));
     env.close(upstream).with_guard(env, |mut upstream| {
         polled(move |cx| {
             while let Some(leader) = &mut other {

@@ -6,22 +6,23 @@ use std::task::{Context, Poll};
 
 use tokio::task::unconstrained;
 
+use super::Tended;
 use crate::operator::lookout::Lookout;
 use crate::scheduler::Pacer;
-use crate::stage::{Closed, Next};
+use crate::stage::{Closed, Env, Next, Source};
 
 /// A source that decides what becomes of upstream's values. It has the thread until it first has to
 /// wait, as it would if it pushed: a yield before that must not let upstream get ahead of it.
 pub(crate) struct Leader<T> {
-    pub(crate) stream: Closed<T>,
+    pub(crate) stream: Tended<Closed<T>, T>,
     has_waited: bool,
     lookout: Lookout,
 }
 
-impl<T> Leader<T> {
-    pub(crate) fn new(stream: Closed<T>) -> Self {
+impl<T: Send + 'static> Leader<T> {
+    pub(crate) fn start(source: impl Source<Item = T>, env: Env<'_>) -> Self {
         Self {
-            stream,
+            stream: Tended::start(source, env),
             has_waited: false,
             lookout: Lookout::default(),
         }
@@ -33,7 +34,7 @@ impl<T> Leader<T> {
         let next = self.lookout.poll(cx, |cx| {
             Pacer::forget_yield();
             // A neighbour that has used up Tokio's budget must not hide a signal either.
-            let next = pin!(unconstrained(poll_fn(|cx| self.stream.poll(cx)))).poll(cx);
+            let next = pin!(unconstrained(poll_fn(|cx| self.stream.watch(cx)))).poll(cx);
             self.has_waited |= next.is_pending() && !Pacer::has_yielded();
             next
         });

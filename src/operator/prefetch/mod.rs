@@ -3,6 +3,7 @@
 mod batches;
 mod input;
 mod leader;
+mod tended;
 
 use std::collections::VecDeque;
 use std::pin::Pin;
@@ -12,6 +13,7 @@ use futures::Stream;
 
 pub(crate) use self::input::Input;
 pub(super) use self::leader::Leader;
+pub(super) use self::tended::{Tended, tending};
 use crate::Error;
 use crate::scheduler::Pacer;
 

@@ -3,12 +3,12 @@
 use std::task::{Poll, ready};
 use std::time::Duration;
 
-use futures::stream;
 use tokio::time::Instant;
 
 use super::{Timer, later};
 use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
+use crate::operator::prefetch::tending;
 use crate::stage::{Env, Erased, Publisher};
 
 /// The most values that `delay_sequence` holds.
@@ -26,30 +26,28 @@ pub(super) fn hold<P: Publisher>(
 ) -> Erased<P::Item> {
     let (mut timer, mut held) = (Timer::new(env.home()), Backlog::<(Instant, _)>::default());
     let mut ending: Option<(Instant, Undelivered)> = None;
-    env.close(upstream).with_guard(env, |mut upstream| {
-        stream::poll_fn(move |cx| {
-            while ending.is_none() && held.len() < capacity {
-                match upstream.poll(cx) {
-                    Poll::Pending => break,
-                    Poll::Ready(Some(Ok(value))) => held.push_back((due(timer.now()), value)),
-                    Poll::Ready(last) => {
-                        let now = timer.now();
-                        let is_early = held.back().is_some_and(|&(due, _)| due > now);
-                        let due = if is_early { due(now) } else { now };
-                        ending = Some((due, Undelivered::new(last.and_then(Result::err))));
-                    }
+    tending(env.close(upstream), env, move |upstream, cx| {
+        while ending.is_none() && held.len() < capacity {
+            match upstream.poll(cx) {
+                Poll::Pending => break,
+                Poll::Ready(Some(Ok(value))) => held.push_back((due(timer.now()), value)),
+                Poll::Ready(last) => {
+                    let now = timer.now();
+                    let is_early = held.back().is_some_and(|&(due, _)| due > now);
+                    let due = if is_early { due(now) } else { now };
+                    ending = Some((due, Undelivered::new(last.and_then(Result::err))));
                 }
             }
-            match (held.front(), &mut ending) {
-                (Some(&(due, _)), _) => ready!(timer.poll_until(due, cx))?,
-                (None, Some((due, error))) => {
-                    ready!(timer.poll_until(*due, cx))?;
-                    return Poll::Ready(error.take().map(Err));
-                }
-                (None, None) => return Poll::Pending,
+        }
+        match (held.front(), &mut ending) {
+            (Some(&(due, _)), _) => ready!(timer.poll_until(due, cx))?,
+            (None, Some((due, error))) => {
+                ready!(timer.poll_until(*due, cx))?;
+                return Poll::Ready(error.take().map(Err));
             }
-            Poll::Ready(held.pop_front().map(|(_, value)| Ok(value)))
-        })
+            (None, None) => return Poll::Pending,
+        }
+        Poll::Ready(held.pop_front().map(|(_, value)| Ok(value)))
     })
 }
 

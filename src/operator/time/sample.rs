@@ -6,6 +6,7 @@ use futures::stream;
 
 use super::Alarm;
 use crate::hooks::Undelivered;
+use crate::operator::prefetch::{Tended, tending};
 use crate::stage::{Env, Erased, Publisher, Source};
 
 /// Emits the latest value, if it is new, at each value of `ticks` and at upstream's completion.
@@ -14,22 +15,20 @@ pub(crate) fn sample<P: Publisher, S: Source>(
     ticks: S,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let (mut ticks, mut latest) = (ticks.start(env), None);
-    env.close(upstream).with_guard(env, |mut upstream| {
-        stream::poll_fn(move |cx| {
-            while let Poll::Ready(next) = upstream.poll(cx)? {
-                match next {
-                    Some(value) => latest = Some(value),
-                    None => return Poll::Ready(latest.take().map(Ok)),
-                }
+    let (mut ticks, mut latest) = (Tended::start(ticks, env), None);
+    tending(env.close(upstream), env, move |upstream, cx| {
+        while let Poll::Ready(next) = upstream.poll(cx)? {
+            match next {
+                Some(value) => latest = Some(value),
+                None => return Poll::Ready(latest.take().map(Ok)),
             }
-            while ready!(ticks.poll(cx)?).is_some() {
-                if latest.is_some() {
-                    return Poll::Ready(latest.take().map(Ok));
-                }
+        }
+        while ready!(ticks.watch(cx)?).is_some() {
+            if latest.is_some() {
+                return Poll::Ready(latest.take().map(Ok));
             }
-            Poll::Ready(None)
-        })
+        }
+        Poll::Ready(None)
     })
 }
 
@@ -69,16 +68,14 @@ pub(crate) fn sample_timeout<P: Publisher>(
     env: Env<'_>,
 ) -> Erased<P::Item> {
     let mut latest = None;
-    env.close(upstream).with_guard(env, |mut upstream| {
-        stream::poll_fn(move |cx| {
-            while latest.is_none() || alarm.poll(cx)?.is_pending() {
-                let Some(value) = ready!(upstream.poll(cx)?) else {
-                    break;
-                };
-                alarm.reset(&value);
-                latest = Some(value);
-            }
-            Poll::Ready(latest.take().map(Ok))
-        })
+    tending(env.close(upstream), env, move |upstream, cx| {
+        while latest.is_none() || alarm.poll(cx)?.is_pending() {
+            let Some(value) = ready!(upstream.poll(cx)?) else {
+                break;
+            };
+            alarm.reset(&value);
+            latest = Some(value);
+        }
+        Poll::Ready(latest.take().map(Ok))
     })
 }

@@ -41,11 +41,11 @@ pub(crate) fn materialize<P: Publisher>(
             }
             upstream.poll_next_unpin(cx).map(|next| {
                 ended = count == Count::One || !matches!(next, Some(Ok(_)));
-                Some(Ok(next.map(hold)))
+                Some(Ok(next.map(Undelivered::hold)))
             })
         })
     });
-    let signal = |next: Option<Held<P::Item>>| Signal::of(next.map(release));
+    let signal = |next: Option<_>| Signal::of(next.map(Undelivered::release));
     held.with(|held| held.map_ok(signal)).erase()
 }
 
@@ -64,17 +64,6 @@ pub(crate) fn attempt<P: Publisher>(
     env: Env<'_>,
 ) -> Erased<Result<P::Item, Error>> {
     let stage = env.close(upstream);
-    let held = stage.with_guard(env, |upstream| upstream.map(hold).map(Ok));
-    held.with(|held| held.map_ok(release)).erase()
-}
-
-/// An outcome on its way to the stage that follows. Its error is reported if it never gets there.
-type Held<T> = Result<T, Undelivered>;
-
-fn hold<T>(outcome: Result<T, Error>) -> Held<T> {
-    outcome.map_err(|error| Undelivered::new(Some(error)))
-}
-
-fn release<T>(held: Held<T>) -> Result<T, Error> {
-    held.map_err(|mut error| error.take().expect("it is taken only here"))
+    let held = stage.with_guard(env, |upstream| upstream.map(Undelivered::hold).map(Ok));
+    held.with(|held| held.map_ok(Undelivered::release)).erase()
 }
