@@ -97,6 +97,11 @@ impl Pacer {
         if self.free_steps > 0 {
             return Poll::Ready(());
         }
+        // In async code steps are short, and a short loop need never read the clock.
+        if self.lap.steps == 0 && Current::get() == Current::Outside {
+            (self.lap.steps, self.free_steps) = (FIRST_LAP, FIRST_LAP.into());
+            return Poll::Ready(());
+        }
         // By value, so that the caller's loop can keep its own state in registers.
         let (lap, proceed) = self.lap.next(cx);
         self.lap = lap;
@@ -139,16 +144,6 @@ impl Lap {
     #[cold]
     fn next(self, cx: &mut Context<'_>) -> (Self, Poll<()>) {
         static EPOCH: LazyLock<Instant> = LazyLock::new(Instant::now);
-        // In async code steps are short, and a short loop need never read the clock.
-        if self.steps == 0 && Current::get() == Current::Outside {
-            return (
-                Self {
-                    steps: FIRST_LAP,
-                    ..self
-                },
-                Poll::Ready(()),
-            );
-        }
         let began = EPOCH.elapsed().as_micros() as u32;
         let took = (self.began != 0).then(|| began.wrapping_sub(self.began));
         let (growth, longest) = if Current::is_scheduler() {
