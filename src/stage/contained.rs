@@ -33,7 +33,7 @@ impl<S> Contained<S> {
     }
 
     #[inline(always)]
-    pub(super) fn stream(self: Pin<&mut Self>) -> Option<Pin<&mut S>> {
+    pub(crate) fn stream(self: Pin<&mut Self>) -> Option<Pin<&mut S>> {
         self.project().0.as_pin_mut()
     }
 

@@ -1,17 +1,13 @@
 //! What an operator is told about the pipeline downstream of it.
 
-use std::cell::Cell;
+use std::sync::Arc;
 
 use tokio_util::sync::CancellationToken;
 
 use super::hop::Prefetch;
 use super::nesting::{Depth, set_apart};
-use super::{Closed, Erased, Home, Publisher, Source, Target};
+use super::{Closed, Erased, Home, Publisher, Source, Target, is_winding_down};
 use crate::Error;
-
-thread_local! {
-    static POLLS_ABANDONED: Cell<bool> = const { Cell::new(false) };
-}
 
 /// What lies downstream of the operator that is being subscribed.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +18,8 @@ pub struct Env<'a> {
     pub(crate) subscribe_on: Option<&'a Target>,
     /// Within the acquisition of a `using_when`: cancelled when the resource is no longer wanted.
     pub(crate) abandoned: Option<&'a CancellationToken>,
+    /// Within an inner of a placed stage: where that stage runs.
+    pub(crate) host: Option<&'a Arc<Target>>,
     /// Whether a value closure comes before the next guard or `publish_on`.
     pub(super) closure_follows: bool,
     pub(super) depth: Depth,
@@ -44,11 +42,12 @@ pub(crate) struct Reading {
 impl<'a> Env<'a> {
     /// For a whole pipeline, or an inner, which has stages of its own.
     #[inline]
-    pub(super) fn new(home: Option<&'a Home>) -> Self {
+    pub(crate) fn new(home: Option<&'a Home>) -> Self {
         Self {
             home,
             subscribe_on: None,
             abandoned: None,
+            host: None,
             closure_follows: false,
             depth: Depth::default(),
             reading: Reading::default(),
@@ -122,7 +121,9 @@ impl<'a> Env<'a> {
 
     #[inline]
     pub(crate) fn home(self) -> Home {
-        self.home.cloned().unwrap_or_else(Home::entered)
+        let mut home = self.home.cloned().unwrap_or_else(Home::entered);
+        home.abandoned = self.abandoned.cloned();
+        home
     }
 
     /// Subscribes to the upstream of a guard, and starts its last stage if that is placed.
@@ -178,6 +179,7 @@ impl<'a> Env<'a> {
             home: self.home(),
             subscribe_on,
             abandoned: self.abandoned.cloned(),
+            host: self.host.cloned(),
             depth: self.depth,
             reading: self.reading,
         }
@@ -189,6 +191,7 @@ pub(crate) struct OwnedEnv {
     pub(crate) home: Home,
     subscribe_on: Option<Target>,
     abandoned: Option<CancellationToken>,
+    host: Option<Arc<Target>>,
     depth: Depth,
     reading: Reading,
 }
@@ -200,6 +203,7 @@ impl OwnedEnv {
             home: Some(&self.home),
             subscribe_on: self.subscribe_on.as_ref(),
             abandoned: self.abandoned.as_ref(),
+            host: self.host.as_ref(),
             closure_follows: false,
             depth: self.depth,
             reading: self.reading,
@@ -210,6 +214,15 @@ impl OwnedEnv {
     #[inline]
     pub(crate) fn within_flatten(mut self, env: Env<'_>) -> Self {
         self.reading.inner_of = env.reading.flatten.wrapping_add(1);
+        self
+    }
+
+    /// For the inners of a stage that is placed on `target`, if it is. See [`Env::host`].
+    #[inline]
+    pub(crate) fn hosted_by(mut self, target: Option<&Target>) -> Self {
+        if let Some(target) = target {
+            self.host = Some(Arc::new(target.clone()));
+        }
         self
     }
 
@@ -229,18 +242,9 @@ impl OwnedEnv {
         self.depth.needs_new_stack()
     }
 
-    /// See [`Env::abandoned`].
+    /// See [`Env::abandoned`]. Pipelines that a future awaits within one have no token.
     pub(crate) fn is_abandoned(&self) -> bool {
         let token = self.abandoned.as_ref();
-        POLLS_ABANDONED.get() || token.is_some_and(CancellationToken::is_cancelled)
-    }
-
-    /// Runs the `poll` of an abandoned acquisition, which does not unwind. Pipelines that a future
-    /// awaits within it have no token, and are abandoned too.
-    pub(crate) fn abandoning<R>(poll: impl FnOnce() -> R) -> R {
-        let outer = POLLS_ABANDONED.replace(true);
-        let output = poll();
-        POLLS_ABANDONED.set(outer);
-        output
+        is_winding_down() || token.is_some_and(CancellationToken::is_cancelled)
     }
 }

@@ -19,7 +19,10 @@ impl Errand {
     pub(crate) fn start(home: &Home, work: impl Future<Output = ()> + Send + 'static) -> Self {
         // It has no value, which would be reported if it came after the cancellation.
         let work = Closed::new(stream::once(work).filter_map(|()| ready(None)));
-        let _task = SyncWrapper::new(work.keep_moving(Count::One, home));
+        // It ends with its owner, and does not give up by itself.
+        let mut home = home.clone();
+        home.abandoned = None;
+        let _task = SyncWrapper::new(work.keep_moving(Count::One, &home));
         Self { _task }
     }
 }

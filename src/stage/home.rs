@@ -6,6 +6,7 @@ use std::sync::{Arc, OnceLock};
 use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::hop::{self, Admission, Head, Origin, Prefetch, Receiver};
 use super::{Party, Target};
@@ -22,6 +23,8 @@ pub(crate) struct Home {
     /// Keeps `runtime` alive if it is a scheduler's.
     _owner: Option<Scheduler>,
     blocked: Option<Arc<SelfBlock>>,
+    /// That of the acquisition that its tasks are a part of.
+    pub(super) abandoned: Option<CancellationToken>,
 }
 
 /// A scheduler's thread that is in `block()`, waiting for this pipeline.
@@ -72,10 +75,12 @@ impl Home {
         Ok(home)
     }
 
-    /// The same runtime, for a pipeline that no thread in particular is blocked on.
+    /// The same runtime, for a pipeline that no thread in particular is blocked on, and that is no
+    /// part of an acquisition.
     pub(crate) fn unblocked(self) -> Self {
         Self {
             blocked: None,
+            abandoned: None,
             ..self
         }
     }
@@ -92,6 +97,10 @@ impl Home {
         let admission = target
             .as_ref()
             .map_or(Admission::Usual, |target| self.admission(target));
+        let origin = match self.abandoned {
+            Some(abandoned) => origin.until(abandoned),
+            None => origin,
+        };
         let (venue, site) = match target {
             Some(target) => (Venue::Stage(target.scheduler, self.runtime), target.site),
             None => (Venue::Home(self.runtime), Location::caller()),
@@ -136,6 +145,7 @@ impl Home {
             party: Party::current(),
             _owner: owner,
             blocked: None,
+            abandoned: None,
         }
     }
 }

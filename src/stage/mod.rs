@@ -4,6 +4,7 @@
 //! lies downstream. On the way down each wraps the stream of a [`Stage`], or closes the stage and
 //! begins a new one. `docs/where-code-runs.md` has the rules.
 
+mod abandon;
 mod boxed;
 mod closed;
 mod composed;
@@ -25,6 +26,7 @@ mod stack;
 
 use std::task::{Context, Poll};
 
+pub(crate) use self::abandon::{is_winding_down, wind_down};
 pub use self::boxed::{Boxed, BoxedOnce};
 pub(crate) use self::closed::Closed;
 pub(crate) use self::composed::{Composed, Late, Subscribe};

@@ -180,6 +180,19 @@ impl<S> Stage<S> {
         }
     }
 
+    /// Takes the stream out, so that the rest can go to code that is not compiled for each type.
+    #[inline]
+    pub(crate) fn split(self) -> (S, Stage<()>) {
+        let rest = Stage {
+            stream: (),
+            place: self.place,
+            count: self.count,
+            content: self.content,
+            head: self.head,
+        };
+        (self.stream, rest)
+    }
+
     #[inline(always)]
     pub(crate) fn into_stream(self) -> S {
         self.stream

@@ -8,6 +8,7 @@ use std::mem;
 use std::sync::Arc;
 use std::task::{Context, Wake, Waker};
 
+use crate::stage::is_winding_down;
 use crate::sync::{AtomicWaker, Mutex};
 
 pub(super) struct Woken {
@@ -40,6 +41,9 @@ impl Woken {
         cx: &Context<'_>,
     ) -> impl Iterator<Item = (usize, Context<'_>)> + use<'_> {
         self.shared.reader.register(cx.waker());
+        if is_winding_down() {
+            self.mark(0..self.wakers.len());
+        }
         let positions = mem::take(&mut *self.shared.positions.lock());
         let with_context =
             |position: usize| (position, Context::from_waker(&self.wakers[position]));

@@ -13,7 +13,7 @@ use super::lease::Lease;
 use crate::operator::peek::SignalType;
 use crate::operator::queue::Reader;
 use crate::stage::hop::{self, Head};
-use crate::stage::{Closed, Env, Erased, Home, Next, OwnedEnv, Publisher, detach};
+use crate::stage::{Closed, Env, Erased, Home, Next, Publisher, detach, wind_down};
 use crate::{Error, hooks};
 
 /// Subscribes to the Mono `acquire`, and puts its value in a lease.
@@ -59,8 +59,8 @@ where
 }
 
 /// An acquisition. If part of it runs in another task, a resource may be on its way when the reader
-/// leaves. So it is then told to stop, and is read to its end: it tries nothing further, and a lease
-/// that it still gives is dropped.
+/// leaves. So it is then told to stop, and is read until it ends or [gives up](wind_down): it tries
+/// nothing further, and a lease that it still gives is dropped.
 struct Acquiring<L: Send + 'static> {
     leases: Closed<L>,
     has_hopped: bool,
@@ -89,7 +89,7 @@ impl<L: Send + 'static> Drop for Acquiring<L> {
             }
             let mut leases = mem::replace(&mut self.leases, Closed::ended(None));
             detach(&self.home, async move {
-                let outcome = poll_fn(|cx| OwnedEnv::abandoning(|| leases.poll(cx))).await;
+                let outcome = poll_fn(|cx| wind_down(&mut leases, cx)).await;
                 if let Some(Err(error)) = outcome {
                     hooks::error_dropped(error);
                 }

@@ -30,8 +30,7 @@ use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
 
-use self::head::Fed;
-pub(crate) use self::head::{Head, InTurn};
+pub(crate) use self::head::{Fed, Head, InTurn};
 pub(crate) use self::prefetch::Prefetch;
 pub(crate) use self::receiver::Receiver;
 pub use self::sender::Emitter;

@@ -11,6 +11,7 @@ use super::{GAP, Head, Hop, Prefetch};
 use crate::hooks;
 use crate::scheduler::{Pacer, Spin, Task};
 use crate::stage::Next;
+use crate::stage::abandon::has_given_up;
 use crate::sync::{Consumer, fence, thread_local};
 
 /// Each value that a reader takes earns it this much spinning at an empty ring. A busy stream may
@@ -156,6 +157,9 @@ impl<T> Receiver<T> {
         if has_ring && !Ring::fall_asleep(&mut self.ring, &mut mailbox.ring, hop) {
             drop(mailbox);
             return self.poll_again(cx);
+        }
+        if mailbox.ending.as_ref().is_some_and(has_given_up) {
+            return Poll::Pending;
         }
         let Some(ending) = mailbox.ending.take() else {
             mailbox.reader = Some(cx.waker().clone());

@@ -6,6 +6,8 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use tokio_util::sync::CancellationToken;
+
 use super::{GAP, Hop};
 use crate::scheduler::{Spin, Task};
 use crate::stage::Closed;
@@ -157,11 +159,29 @@ impl<T> Ring<T> {
 pub struct Emitter<'a, T: Send + 'static> {
     task: &'a Task<Hop<T>>,
     sender: &'a mut Sender<T>,
+    /// That of the acquisition that it is a part of.
+    abandoned: Option<CancellationToken>,
+    has_sent_last: bool,
 }
 
 impl<'a, T: Send + 'static> Emitter<'a, T> {
     pub(super) fn new(task: &'a Task<Hop<T>>, sender: &'a mut Sender<T>) -> Self {
-        Self { task, sender }
+        Self {
+            task,
+            sender,
+            abandoned: None,
+            has_sent_last: false,
+        }
+    }
+
+    /// Lets it send only one more value once it is `abandoned`. That may be the resource.
+    pub(crate) fn stop_after(&mut self, abandoned: CancellationToken) {
+        self.abandoned = Some(abandoned);
+    }
+
+    #[inline]
+    fn is_abandoned(&self) -> bool {
+        (self.abandoned.as_ref()).is_some_and(CancellationToken::is_cancelled)
     }
 
     /// Sends `value`, blocking while the reader is 256 values behind.
@@ -171,14 +191,15 @@ impl<'a, T: Send + 'static> Emitter<'a, T> {
     /// `Cancelled` once the reader has gone or the scheduler is disposed. Return it with `?`.
     #[inline]
     pub fn send(&mut self, value: T) -> Result<(), Error> {
-        if self.is_cancelled() {
+        if self.task.is_stopped() || self.has_sent_last {
             hooks::next_dropped(value);
             return Err(Error::cancelled());
         }
+        self.has_sent_last = self.is_abandoned();
         let mut sent = self.sender.send(&self.task.work, value);
         while sent.is_pending() {
             self.task.wait();
-            if self.is_cancelled() {
+            if self.task.is_stopped() {
                 return Err(Error::cancelled());
             }
             sent = self.sender.flush(&self.task.work);
@@ -189,7 +210,7 @@ impl<'a, T: Send + 'static> Emitter<'a, T> {
     /// Whether the reader has gone. A producer that may go long between values should ask.
     #[inline]
     pub fn is_cancelled(&self) -> bool {
-        self.task.is_stopped()
+        self.task.is_stopped() || self.is_abandoned()
     }
 }
 
