@@ -22,7 +22,8 @@ type ByKey<P, G, F, T> = Composed<P, (usize, G, F), T>;
 ///
 /// The closure returns an *inner*: a Flux or a Mono. It is called, and the inner is first polled, in
 /// the stage where the operator stands, and that placement goes on after it. An inner that has to
-/// wait leaves the stage, so give blocking inners a scheduler of their own.
+/// wait leaves the stage, so give blocking inners a scheduler of their own. If one with a timeout
+/// gives up its thread, what comes before the timeout stays, and the rest leaves to wait for it.
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Runs an inner for each value, 256 at once, and emits their values as they come.
     ///
@@ -347,7 +348,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
 
     /// Runs an inner for each value, and cancels it when the next value comes.
     ///
-    /// The inner stays in this stage. It completes when upstream and the last inner have.
+    /// It completes when upstream and the last inner have.
     ///
     /// If the next value is there already as an inner starts, that inner first emits what it has
     /// ready: 256 values, and more for up to 100 ms, but no more than 65,536.

@@ -41,8 +41,9 @@ impl<T: Send + 'static> Flux<T> {
     ///
     /// The Flux or Mono that `release` returns runs exactly once, in a task at home that a drop does
     /// not cancel. The ending waits for it, and is its error if it fails. A drop cancels `acquire`.
-    /// If part of that has gone to another task, the attempt that is under way is left to finish, and
-    /// its resource is released; no retry, repeat or fallback follows it.
+    /// If part of that has gone to another task, it goes on for as long as it has only its own jobs
+    /// to wait for, and a resource that it then gives is released. No retry, repeat or fallback
+    /// follows. Jobs of a pipeline that a future in `acquire` awaits are left to finish too.
     ///
     /// ```text
     /// acquire  ──r

@@ -40,9 +40,8 @@ impl<T: Send + 'static> Mono<T> {
     /// As [`using`](Self::using), for a resource that takes a wait to acquire and to release.
     ///
     /// The Flux or Mono that `release` returns runs exactly once, in a task at home that a drop does
-    /// not cancel. The outcome waits for it, and is its error if it fails. A drop cancels `acquire`,
-    /// unless part of that has gone to another task: it is then left to finish, and its resource is
-    /// released.
+    /// not cancel. The outcome waits for it, and is its error if it fails. A drop cancels `acquire`.
+    /// What a job of it that is under way then gives is released: see [`Flux::using_when`].
     ///
     /// ```text
     /// acquire  ──r

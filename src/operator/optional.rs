@@ -31,7 +31,9 @@ impl<S: Source> Source for Option<S> {
     type Item = S::Item;
     type Stream = S::Stream;
     const COUNT: Count = S::COUNT;
+    const IS_INSTANT: bool = S::IS_INSTANT;
 
+    #[inline]
     fn open(self, env: Env<'_>) -> Result<Stage<S::Stream>, Closed<S::Item>> {
         self.ok_or_else(|| Closed::ended(None))?.open(env)
     }

@@ -8,7 +8,7 @@ use std::task::Poll;
 use futures::StreamExt;
 use tokio::time::{Instant, sleep};
 use tokio_flux::types::SignalType;
-use tokio_flux::{ErrorKind, Flux, Mono, Retry, schedulers};
+use tokio_flux::{ErrorKind, Flux, FluxOnce, Mono, Retry, schedulers};
 
 use crate::probe::{alive, item, made, paused, reported, threaded};
 use crate::support::{
@@ -252,5 +252,94 @@ fn a_resource_is_released_though_its_scheduler_has_been_disposed() {
             assert_eq!(error.kind(), ErrorKind::Disposed);
         }
         released.reaches(1).await;
+    });
+}
+
+/// Each has a task, and would wait or try for ever.
+#[test]
+fn a_dropped_acquisition_that_would_never_end_is_stopped() {
+    threaded(async || {
+        let pool = elastic("pool", 2);
+        let job = || Mono::blocking(|| ok(0)).subscribe_on(&pool).boxed();
+        let stuck = || Mono::never().map(|n: i32| n).subscribe_on(&pool).boxed();
+        let (attempt, waiting) = (job(), stuck());
+        let (one, many) = (attempt.clone(), attempt.clone());
+        let endless = Flux::blocking(|out| (0..).try_for_each(|n| out.send(n)));
+        let none_of = |all: Flux<i32>| all.filter(|_| false).fold(0, i32::max).boxed();
+        let acquisitions = [
+            job().flat_map(|_| Mono::never()).boxed(),
+            stuck(),
+            stuck().publish_on(&pool).map(|n| n).timeout(HOUR).boxed(),
+            job().flat_map(|_| waiting).subscribe_on(&pool).boxed(),
+            stuck().or(stuck()).boxed(),
+            stuck().zip_with(job()).map(|(n, _)| n).boxed(),
+            none_of(Flux::range(0, 3).flat_map(|_| Mono::never()).boxed()),
+            none_of(
+                Flux::from_iter(0..)
+                    .concat_map(move |_| one.clone())
+                    .boxed(),
+            ),
+            none_of(Flux::from_iter(0..).flat_map(move |_| many.clone()).boxed()),
+            none_of(Flux::from_iter(0..).subscribe_on(&pool).boxed()),
+            none_of(endless.subscribe_on(&pool).boxed()),
+        ];
+        for (shape, acquire) in acquisitions.into_iter().enumerate() {
+            println!("shape {shape}");
+            let ended = Counter::default();
+            let end = ended.clone();
+            let acquire = acquire.do_finally(move |_| _ = end.bump());
+            let mut used = Box::pin(Mono::using_when(acquire, |_| soon(0), soon));
+            assert!(futures::poll!(&mut used).is_pending());
+            drop(used);
+            ended.reaches(1).await;
+            idle(&pool).await;
+        }
+        assert_eq!(reported(), []);
+    });
+}
+
+/// The job returns only after a part of the acquisition that waits for ever has been stopped.
+#[test]
+fn a_dropped_acquisition_still_releases_what_a_running_job_returns() {
+    threaded(async || {
+        let pool = elastic("pool", 2);
+        for shape in 0..5 {
+            println!("shape {shape}");
+            let (gate, (stopped, released)) = (Gate::default(), <(Counter, Counter)>::default());
+            let (block, guard) = (gate.block_at(0), stopped.on_drop());
+            let waits = Mono::from_future(async move {
+                let _guard = guard;
+                std::future::pending::<Result<i32, tokio_flux::Error>>().await
+            });
+            let waits = waits.subscribe_on(&pool).boxed_once();
+            let job = if shape == 0 {
+                let producer = Flux::blocking(move |out| out.send(block(0)));
+                producer.subscribe_on(&pool).single().boxed_once()
+            } else {
+                let job = Mono::blocking(move || ok(block(0))).subscribe_on(&pool);
+                job.publish_on(&pool).map(|n| n).boxed_once()
+            };
+            let first_of = |both: FluxOnce<i32>| both.take(1).single().boxed_once();
+            let acquire = match shape {
+                0 | 1 => waits.or(job).boxed_once(),
+                2 => first_of(waits.flux().merge_with(job).boxed_once()),
+                3 => first_of(Flux::from_iter([waits, job]).merge_all().boxed_once()),
+                _ => {
+                    let both = Flux::from_iter([waits, job]).subscribe_on(&pool);
+                    first_of(both.merge_all().boxed_once())
+                }
+            };
+            let release = released.tap();
+            let used = Mono::using_when(acquire, |_| soon(0), |n| soon(n).map(release));
+            tokio::select! {
+                _ = used => panic!("it cannot end"),
+                () = gate.reached() => {}
+            }
+            stopped.reaches(1).await;
+            gate.open();
+            released.reaches(1).await;
+            idle(&pool).await;
+            assert_eq!(released.get(), 1);
+        }
     });
 }

@@ -9,14 +9,16 @@ pub struct Defer<C>(pub(crate) C);
 
 impl<C: Call<(), Output: Source>> Publisher for Defer<C> {
     type Item = <C::Output as Source>::Item;
-    type Stream = Flatten<Just<()>, C, C::Output>;
+    type Stream = Flatten<Just<()>, (), C, C::Output>;
+    const IS_INSTANT: bool = C::Output::IS_INSTANT;
 
+    #[inline]
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
         flatten(
             Just::new(()),
             self.0,
             Mode::Concat,
-            env.keep_for_deferred(),
+            Env::keep_for_deferred,
             env,
         )
     }

@@ -15,12 +15,9 @@ use std::task::{Poll, ready};
 use futures::channel::oneshot;
 use futures::{FutureExt, stream};
 
+use super::hosted::start_on;
 use super::{DEFAULT_CONCURRENCY, Mode, assemble};
-use crate::operator::call::Thunk;
-use crate::operator::create::Just;
-use crate::stage::{
-    Closed, Content, Count, Env, Erased, OwnedEnv, Place, Publisher, Source, Stage, Target,
-};
+use crate::stage::{Closed, Content, Count, Env, Erased, Publisher, Source, Stage, Target};
 use crate::sync::Mutex;
 
 struct Turns<K> {
@@ -115,17 +112,6 @@ where
     }
 }
 
-/// Calls `make`, and first polls what it returns, on `target`: it is a value closure.
-fn start_on<S: Source>(
-    target: Option<Target>,
-    make: impl FnOnce() -> S + Send + 'static,
-    env: &OwnedEnv,
-) -> Closed<S::Item> {
-    let mut just = Just::new(()).subscribe(env.get());
-    just.place = target.map_or(Place::Unplaced, Place::Subscribed);
-    assemble(just, Thunk::new(make), Mode::Concat, env.clone(), env.get()).finish(env.get())
-}
-
 pub(crate) fn flat_map_sequential_by_key<P, K, G, F, S>(
     upstream: P,
     (concurrency, mut key_of, make_inner): (usize, G, F),
@@ -169,5 +155,5 @@ where
             target,
         }
     };
-    assemble(stage, ticket, mode, env.keep_for_inners(), env).erase()
+    assemble(stage, ticket, mode, Env::keep_for_inners, env).erase()
 }

@@ -5,10 +5,10 @@ use std::task::Poll;
 
 use futures::{Stream, StreamExt, stream};
 
-use super::{Adapted, Mode, assemble};
+use super::{Adapted, Keep, Mode, assemble};
 use crate::Error;
 use crate::hooks::Undelivered;
-use crate::stage::{Closed, Count, Env, Erased, OwnedEnv, Publisher, Source, Stage};
+use crate::stage::{Closed, Count, Env, Erased, Publisher, Pulled, Source, Stage};
 use crate::sync::Mutex;
 
 /// The first error that any input has had.
@@ -19,7 +19,7 @@ impl Stash {
     /// Makes `source` complete where it would fail.
     pub(crate) fn cover<S: Source>(&self, source: S) -> impl Source<Item = S::Item> + use<S> {
         let stash = self.clone();
-        Adapted(source, move |stream| stash.catch(stream))
+        Adapted(source, move |stream| Pulled(stash.catch(stream)))
     }
 
     fn catch<T>(self, mut stream: Closed<T>) -> impl Stream<Item = Result<T, Error>> {
@@ -71,7 +71,7 @@ where
     F: FnMut(P::Item) -> S + Send + 'static,
     S: Source,
 {
-    flatten(upstream, make_inner, mode, env.keep_for_inners(), env)
+    flatten(upstream, make_inner, mode, Env::keep_for_inners, env)
 }
 
 /// As `flatten_list`.
@@ -80,15 +80,15 @@ pub(crate) fn flatten_list<P: Publisher<Item = S>, S: Source>(
     mode: Mode,
     env: Env<'_>,
 ) -> Erased<S::Item> {
-    flatten(list, |source| source, mode, env.keep(), env)
+    flatten(list, |source| source, mode, Env::keep, env)
 }
 
-fn flatten<P, F, S>(
+fn flatten<'a, P, F, S>(
     upstream: P,
     mut make_inner: F,
     mode: Mode,
-    inner_env: OwnedEnv,
-    env: Env<'_>,
+    keep: Keep<'a>,
+    env: Env<'a>,
 ) -> Erased<S::Item>
 where
     P: Publisher,
@@ -105,7 +105,7 @@ where
         outer,
         move |value| cover.cover(make_inner(value)),
         mode,
-        inner_env,
+        keep,
         env,
     ))
 }

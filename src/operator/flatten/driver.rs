@@ -3,19 +3,19 @@
 //! Lanes go in as [`pulls`](super::pulls) describes. Events come out in batches, under a lock. The
 //! reader leaves its waker under the lock only if there are no events, so no wake-up is lost.
 
+use std::mem;
 use std::panic::Location;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
-use std::{iter, mem};
 
 use tokio::runtime::Handle;
 
-use super::lanes::Event;
+use super::lane::Event;
 use super::pulls::{Inlet, Pulls, pulls};
 use crate::Error;
 use crate::operator::backlog::Backlog;
-use crate::scheduler::{Task, Venue, Work};
-use crate::stage::Home;
+use crate::scheduler::{Pacer, Task, Venue, Work};
+use crate::stage::{Home, is_winding_down};
 use crate::sync::Mutex;
 
 /// The most events that the task gathers before it shows them to the reader.
@@ -27,7 +27,7 @@ pub(super) struct Driver<T: Send + 'static> {
     /// What the task is made from, for the first lane.
     unstarted: Option<(Pulls<T>, Handle)>,
     task: Option<Arc<Task<Board<T>>>>,
-    unread: Backlog<Event<T>>,
+    pub(super) unread: Backlog<Event<T>>,
 }
 
 struct Board<T>(Mutex<Exchange<T>>);
@@ -83,6 +83,9 @@ impl<T: Send + 'static> Driver<T> {
             if self.unread.is_empty() {
                 exchange.failure.take().map_or(Ok(()), Err)?;
                 exchange.reader = Some(cx.waker().clone());
+                if is_winding_down() && self.inlet.is_in_use() {
+                    Pacer::note_wait();
+                }
             }
         }
         Ok(self.unread.pop_front())
@@ -120,14 +123,18 @@ impl<T: Send + 'static> Work for Board<T> {
         (pulls, batch): &mut Self::State,
         cx: &mut Context<'_>,
     ) -> Poll<Result<(), Error>> {
-        batch.extend(iter::from_fn(|| pulls.next(cx)).take(BATCH));
+        while batch.len() < BATCH
+            && let Some(event) = pulls.next(cx)
+        {
+            batch.push_back(event);
+        }
         if batch.len() == BATCH {
             cx.waker().wake_by_ref();
         }
         if !batch.is_empty() {
             task.work.tell_reader(|exchange| {
                 if !task.is_stopped() {
-                    exchange.events.extend(batch.drain(..));
+                    exchange.events.append(batch);
                 }
             });
         }

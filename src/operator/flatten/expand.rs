@@ -4,6 +4,7 @@ use std::task::{Poll, ready};
 
 use futures::stream;
 
+use super::in_stage::InStage;
 use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::scheduler::Pacer;
@@ -25,11 +26,12 @@ where
     F: FnMut(&P::Item) -> S + Send + 'static,
     S: Source<Item = P::Item>,
 {
-    let (inner_env, mut pacer) = (env.keep_for_inners(), Pacer::default());
-    let stage = upstream
+    let mut stage = upstream
         .subscribe(env.before_closure().read_by(None))
         .erase()
         .counted(Count::Many);
+    let inners = InStage::new(&mut stage, order == Order::BreadthFirst, env);
+    let mut pacer = Pacer::default();
     let stage = stage.with_closure(|roots| {
         // The sources that are being read, deepest last, and those that are waiting their turn.
         let (mut path, mut waiting) = (Backlog::default(), Backlog::<S>::default());
@@ -41,7 +43,7 @@ where
                 if (order == Order::DepthFirst || path.is_empty())
                     && let Some(source) = waiting.pop_front()
                 {
-                    path.push_back((inner_env.start(source), S::COUNT));
+                    path.push_back((inners.start(source), S::COUNT));
                 }
                 let Some((source, count)) = path.back_mut() else {
                     return Poll::Ready(error.take().map(Err));

@@ -1,14 +1,11 @@
 //! The half of a flatten that reads the inners which have had to wait.
 
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
-
-use futures::task::waker_ref;
+use std::task::{Context, Poll, Waker, ready};
 
 use super::Mode;
 use super::lanes::Lanes;
-use super::launch::Launches;
-use super::starter::{Inner, Launched};
+use super::launched::{Inner, Launched};
+use super::slots::Returns;
 use crate::Error;
 use crate::hooks::Undelivered;
 use crate::scheduler::current::Current;
@@ -17,9 +14,10 @@ use crate::stage::{Count, Home, Next};
 /// How many ready values a merge holds so that it can start the rest of its list, which may be endless.
 const MOST_QUEUED: usize = 8192;
 
-#[expect(missing_debug_implementations, reason = "users never see it")]
-pub struct Join<T: Send + 'static> {
+pub(super) struct Join<T: Send + 'static> {
     waiting: Waiting<T>,
+    /// In `Concat` mode. Otherwise the lanes have it.
+    returns: Option<Returns>,
     /// The launching half is polled only while fewer of its signals than this are queued.
     most_queued: usize,
     /// An error of the launching half that waits for the inners before it.
@@ -31,14 +29,16 @@ pub struct Join<T: Send + 'static> {
 
 enum Waiting<T: Send + 'static> {
     Nothing,
-    One(Box<Inner<T>>),
+    One(Inner<T>),
     Many(Box<Lanes<T>>),
 }
 
 impl<T: Send + 'static> Join<T> {
+    #[inline]
     pub(super) fn new(mode: Mode, home: impl FnOnce() -> Home) -> Self {
         Self {
             waiting: Waiting::Nothing,
+            returns: None,
             most_queued: if mode.is_eager() { MOST_QUEUED } else { 1 },
             error: Undelivered::default(),
             mode,
@@ -46,12 +46,13 @@ impl<T: Send + 'static> Join<T> {
         }
     }
 
-    /// `launches` must yield `None` for good once it has completed, or failed in `InTurn` mode.
+    /// `launch` polls the launching half, whose inners get the waker if there is one. It must yield
+    /// `None` for good once it has completed, or failed in `InTurn` mode.
     #[inline(always)]
     pub(super) fn poll(
         &mut self,
-        mut launches: Pin<&mut impl Launches<T>>,
         cx: &mut Context<'_>,
+        mut launch: impl FnMut(&mut Context<'_>, Option<&Waker>) -> Poll<Next<Launched<T>>>,
     ) -> Poll<Next<T>> {
         loop {
             if !matches!(self.waiting, Waiting::Nothing)
@@ -61,13 +62,11 @@ impl<T: Send + 'static> Join<T> {
             }
             let bell = match &mut self.waiting {
                 // There an inner that yields stays with the launching half, and must wake that.
-                Waiting::Many(lanes) if !Current::is_scheduler() => {
-                    Some(waker_ref(lanes.next_bell()))
-                }
+                Waiting::Many(lanes) if !Current::is_scheduler() => Some(lanes.next_bell()),
                 _ => None,
             };
             let had_bell = bell.is_some();
-            let launching = match launches.as_mut().poll_launch(cx, bell.as_deref()) {
+            let launching = match launch(cx, bell) {
                 Poll::Ready(Some(Ok(Launched::Value(value)))) => {
                     if self.is_idle() && !self.mode.is_eager() {
                         return Poll::Ready(Some(Ok(value)));
@@ -114,6 +113,7 @@ impl<T: Send + 'static> Join<T> {
                 let next = ready!(inner.stream.poll(cx));
                 if next.is_none() || inner.count == Count::One {
                     self.waiting = Waiting::Nothing;
+                    self.returns.iter_mut().for_each(Returns::free_one);
                 }
                 Poll::Ready(next)
             }
@@ -127,6 +127,12 @@ impl<T: Send + 'static> Join<T> {
             }
             Waiting::Nothing => Poll::Ready(None),
         }
+    }
+
+    /// Whether it is a concat, and no inner is waiting here.
+    #[inline(always)]
+    pub(super) fn is_between_turns(&self) -> bool {
+        self.mode == Mode::Concat && matches!(self.waiting, Waiting::Nothing)
     }
 
     /// Whether no lane could have a signal that goes before one of the launching half.
@@ -143,12 +149,13 @@ impl<T: Send + 'static> Join<T> {
         self.lanes().queue(signal);
     }
 
-    #[cold]
-    fn add(&mut self, inner: Box<Inner<T>>, had_bell: bool) {
+    #[inline]
+    pub(super) fn add(&mut self, mut inner: Inner<T>, had_bell: bool) {
         if self.mode == Mode::Concat {
+            self.returns = self.returns.take().or(inner.returns.take());
             self.waiting = Waiting::One(inner);
         } else {
-            self.lanes().add(*inner, had_bell);
+            self.lanes().add(inner, had_bell);
         }
     }
 

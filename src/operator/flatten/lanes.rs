@@ -1,71 +1,18 @@
 //! The inners that a merge is waiting for, and what they have produced.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll, Waker, ready};
 
 use super::Mode;
 use super::driver::Driver;
-use super::pulls::{Bell, Inlet, Pulls, pulls};
-use super::slots::Slot;
-use super::starter::Inner;
+use super::lane::{Event, Then};
+use super::launched::Inner;
+use super::pulls::{Inlet, Pulls, pulls};
+use super::slots::Returns;
 use crate::Error;
 use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
-use crate::operator::prefetch::PREFETCH;
-use crate::stage::{Count, Home, Next};
-
-/// An inner, numbered in source order.
-pub(super) struct Lane<T> {
-    number: u64,
-    pub(super) inner: Inner<T>,
-    pub(super) bell: Arc<Bell<T>>,
-    /// Values that it may produce before the reader has to catch up.
-    credit: usize,
-}
-
-/// One signal of one lane, or of the launching half.
-pub(super) struct Event<T> {
-    lane: u64,
-    value: Option<T>,
-    then: Then<T>,
-}
-
-enum Then<T> {
-    More,
-    /// It is out of credit, and goes on when the reader gets this far.
-    Resume(Box<Lane<T>>),
-    Complete {
-        bell: Arc<Bell<T>>,
-        was_driven: bool,
-    },
-    /// It keeps its slot, so that no later inner takes its place or overtakes its values.
-    Fail(Undelivered),
-    /// It is of no lane: the launching half gave this value, or else this error.
-    Launched(Undelivered),
-}
-
-impl<T> Lane<T> {
-    /// Makes an event of the signal `next`, and gives the lane back if it can go straight on.
-    #[inline]
-    pub(super) fn after(mut self, next: Next<T>) -> (Event<T>, Option<Self>) {
-        let lane = self.number;
-        self.credit -= 1;
-        let (value, then, rest) = match next.transpose() {
-            Err(error) => (None, Then::Fail(Undelivered::new(Some(error))), None),
-            Ok(value) if value.is_none() || self.inner.count == Count::One => {
-                let then = Then::Complete {
-                    bell: self.bell,
-                    was_driven: self.inner.needs_driver,
-                };
-                (value, then, None)
-            }
-            Ok(value) if self.credit == 0 => (value, Then::Resume(Box::new(self)), None),
-            Ok(value) => (value, Then::More, Some(self)),
-        };
-        (Event { lane, value, then }, rest)
-    }
-}
+use crate::stage::{Home, Next};
 
 pub(super) struct Lanes<T: Send + 'static> {
     mode: Mode,
@@ -76,9 +23,7 @@ pub(super) struct Lanes<T: Send + 'static> {
     remote_first: bool,
     /// In ordered modes, the unread events of each unfinished lane, oldest lane first.
     window: VecDeque<Backlog<Event<T>>>,
-    /// Those of the unfinished lanes. A lane that vanishes with its home must not free its own, or
-    /// later inners would take its turn.
-    slots: Vec<Slot>,
+    returns: Option<Returns>,
     added: u64,
     finished: u64,
     /// How many signals of the launching half are unread.
@@ -93,7 +38,7 @@ impl<T: Send + 'static> Lanes<T> {
             driver: Driver::new(home),
             remote_first: false,
             window: VecDeque::new(),
-            slots: Vec::new(),
+            returns: None,
             added: 0,
             finished: 0,
             queued: 0,
@@ -122,15 +67,18 @@ impl<T: Send + 'static> Lanes<T> {
 
     /// The bell of the next lane that needs the driver, for its inner's first poll.
     #[inline]
-    pub(super) fn next_bell(&mut self) -> &Arc<Bell<T>> {
+    pub(super) fn next_bell(&mut self) -> &Waker {
         self.driver.inlet.next_bell()
     }
 
     /// Takes `inner` on. It may not move until the next `flush` or `poll`.
     ///
     /// It `had_bell` if it was polled with the [`next_bell`](Self::next_bell).
+    #[inline]
     pub(super) fn add(&mut self, mut inner: Inner<T>, had_bell: bool) {
-        self.slots.extend(inner.slot.take());
+        if let Some(returns) = inner.returns.take() {
+            self.returns = Some(returns);
+        }
         if self.mode.is_ordered() {
             self.window.push_back(Backlog::default());
         }
@@ -139,12 +87,8 @@ impl<T: Send + 'static> Lanes<T> {
             self.driver.start();
         }
         let (number, inlet) = (self.added, self.inlet(inner.needs_driver));
-        let lane = Lane {
-            number,
-            inner,
-            bell: inlet.take_bell(),
-            credit: PREFETCH,
-        };
+        let mut lane = inlet.take_spare();
+        lane.occupy(number, inner);
         inlet.add(lane, awaits_bell);
         self.added += 1;
     }
@@ -157,19 +101,21 @@ impl<T: Send + 'static> Lanes<T> {
     /// The next value or error. `None` means that a lane has ended without either.
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         self.flush();
-        let event = ready!(self.poll_event(cx))?;
+        let event = match self.ready_event() {
+            Some(event) => event,
+            None => ready!(self.poll_event(cx))?,
+        };
         match event.then {
             Then::More => {}
-            Then::Resume(mut lane) => {
-                lane.credit = PREFETCH;
-                self.inlet(lane.inner.needs_driver).add(*lane, false);
+            Then::Resume(lane) => {
+                self.inlet(lane.is_driven).add(lane, false);
                 self.flush();
             }
-            Then::Complete { bell, was_driven } => {
-                self.inlet(was_driven).give_back(bell);
+            Then::Complete(lane) => {
+                self.inlet(lane.is_driven).give_back(lane);
                 self.window.pop_front();
                 self.finished += 1;
-                self.slots.pop();
+                self.returns.iter_mut().for_each(Returns::free_one);
             }
             Then::Fail(mut error) => return Poll::Ready(error.take().map(Err)),
             Then::Launched(mut error) => {
@@ -180,6 +126,16 @@ impl<T: Send + 'static> Lanes<T> {
         Poll::Ready(event.value.map(Ok))
     }
 
+    /// An event that the driver has handed over, if no other can go before it.
+    #[inline]
+    fn ready_event(&mut self) -> Option<Event<T>> {
+        if self.remote.is_some() || self.mode.is_ordered() {
+            return None;
+        }
+        self.driver.unread.pop_front()
+    }
+
+    #[inline(never)]
     fn poll_event(&mut self, cx: &mut Context<'_>) -> Poll<Result<Event<T>, Error>> {
         loop {
             if let Some(event) = self.window.front_mut().and_then(|lane| lane.pop_front()) {

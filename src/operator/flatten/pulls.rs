@@ -1,171 +1,234 @@
 //! A set of lanes, of which only those that have been woken are polled.
 //!
-//! It differs from `FuturesUnordered` in two ways. A lane's waker exists before the lane does, so an
+//! It differs from `FuturesUnordered` in two ways. A lane's waker exists before its inner does, so an
 //! inner that waits at its first poll need not be polled again until it is woken. And another task may
 //! add lanes, which wakes the set only if one of them has something to do.
 //!
 //! # Protocol
 //!
-//! Each lane has a [`Bell`]. Ringing it sets `is_rung` and, if that was clear, posts its key under the
-//! lock and takes the set's waker. The set leaves its waker whenever it collects the post, and clears
-//! `is_rung` just before it polls the lane. A key that comes before its lane is ignored, and the flag
-//! stays set: [`Inlet::flush`] reads it under the lock, and posts the key again. So no wake-up is lost.
+//! Each lane has a key. Its waker posts that under a lock, and takes the set's waker. The set leaves
+//! its waker whenever it collects the keys.
+//!
+//! New lanes have another lock, so that adding them does not get in the way of waking. The set
+//! collects them after the keys, and notes under that lock each key that has come before its lane.
+//! [`Inlet::flush`] reads the note, and wakes the lane again. So no wake-up is lost.
+
+#![expect(clippy::vec_box, reason = "a lane is passed around as one pointer")]
 
 use std::collections::VecDeque;
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Relaxed};
 use std::task::{Context, Poll, Waker};
 
-use futures::task::{ArcWake, waker_ref};
+use futures::task::ArcWake;
 use tokio::task::coop;
 
-use super::lanes::{Event, Lane};
-use crate::sync::{AtomicBool, Mutex};
+use super::lane::{Event, Lane};
+use crate::stage::is_winding_down;
+use crate::sync::Mutex;
 
 pub(super) fn pulls<T>() -> (Inlet<T>, Pulls<T>) {
-    let post = Arc::new(Mutex::new(Post {
+    let post = Arc::default();
+    let arrivals = Arc::new(Mutex::new(Arrivals {
         lanes: Vec::new(),
-        rung: VecDeque::new(),
-        waker: None,
+        early: Keys::default(),
     }));
     let inlet = Inlet {
         post: Arc::clone(&post),
+        arrivals: Arc::clone(&arrivals),
         unsent: Vec::new(),
+        due: Vec::new(),
         spare: Vec::new(),
-        bells: 0,
+        made: 0,
     };
     let pulls = Pulls {
         post,
+        arrivals,
         lanes: Vec::new(),
-        rung: VecDeque::new(),
+        woken: VecDeque::new(),
     };
     (inlet, pulls)
 }
 
-struct Post<T> {
-    lanes: Vec<Lane<T>>,
-    rung: VecDeque<usize>,
+#[derive(Default)]
+struct Keys(Vec<bool>);
+
+impl Keys {
+    /// Says whether it is new.
+    #[inline]
+    fn insert(&mut self, key: usize) -> bool {
+        if key >= self.0.len() {
+            self.0.resize(key + 1, false);
+        }
+        !mem::replace(&mut self.0[key], true)
+    }
+
+    /// Says whether it was there.
+    #[inline]
+    fn remove(&mut self, key: usize) -> bool {
+        self.0.get_mut(key).is_some_and(mem::take)
+    }
+}
+
+#[derive(Default)]
+struct Post {
+    /// In the order of their waking, and each once.
+    woken: VecDeque<usize>,
+    posted: Keys,
     waker: Option<Waker>,
 }
 
-/// The waker of one lane after another.
-pub(super) struct Bell<T> {
-    key: usize,
-    is_rung: AtomicBool,
-    post: Arc<Mutex<Post<T>>>,
+impl Post {
+    #[inline]
+    fn send(post: &Mutex<Self>, keys: impl IntoIterator<Item = usize>) {
+        let mut post = post.lock();
+        for key in keys {
+            if post.posted.insert(key) {
+                post.woken.push_back(key);
+            }
+        }
+        let waker = post.waker.take();
+        drop(post);
+        waker.into_iter().for_each(Waker::wake);
+    }
 }
 
-impl<T: Send> ArcWake for Bell<T> {
+/// The waker of a lane.
+struct Bell {
+    key: usize,
+    post: Arc<Mutex<Post>>,
+}
+
+impl ArcWake for Bell {
     fn wake_by_ref(bell: &Arc<Self>) {
-        if !bell.is_rung.swap(true, AcqRel) {
-            let mut post = bell.post.lock();
-            post.rung.push_back(bell.key);
-            let waker = post.waker.take();
-            drop(post);
-            waker.into_iter().for_each(Waker::wake);
-        }
+        Post::send(&bell.post, [bell.key]);
     }
+}
+
+struct Arrivals<T> {
+    lanes: Vec<Box<Lane<T>>>,
+    /// Those that were woken while the set did not have their lane.
+    early: Keys,
 }
 
 /// The side that adds lanes.
 pub(super) struct Inlet<T> {
-    post: Arc<Mutex<Post<T>>>,
-    unsent: Vec<Lane<T>>,
-    spare: Vec<Arc<Bell<T>>>,
-    /// How many it has made.
-    bells: usize,
+    post: Arc<Mutex<Post>>,
+    arrivals: Arc<Mutex<Arrivals<T>>>,
+    unsent: Vec<Box<Lane<T>>>,
+    /// The keys that the next flush posts.
+    due: Vec<usize>,
+    spare: Vec<Box<Lane<T>>>,
+    made: usize,
 }
 
 impl<T> Inlet<T> {
-    /// The bell that [`take_bell`](Self::take_bell) is going to give.
+    /// The waker of the lane that [`take_spare`](Self::take_spare) is going to give.
     #[inline]
-    pub(super) fn next_bell(&mut self) -> &Arc<Bell<T>> {
+    pub(super) fn next_bell(&mut self) -> &Waker {
         if self.spare.is_empty() {
-            self.spare.push(Arc::new(Bell {
-                key: self.bells,
-                is_rung: AtomicBool::new(false),
-                post: Arc::clone(&self.post),
-            }));
-            self.bells += 1;
+            self.make_spare();
         }
-        &self.spare[self.spare.len() - 1]
+        &self.spare[self.spare.len() - 1].bell
     }
 
-    pub(super) fn take_bell(&mut self) -> Arc<Bell<T>> {
+    #[inline]
+    pub(super) fn take_spare(&mut self) -> Box<Lane<T>> {
         self.next_bell();
         self.spare.pop().expect("there is one now")
     }
 
-    pub(super) fn give_back(&mut self, bell: Arc<Bell<T>>) {
-        self.spare.push(bell);
+    #[cold]
+    fn make_spare(&mut self) {
+        let (key, post) = (self.made, Arc::clone(&self.post));
+        let bell = futures::task::waker(Arc::new(Bell { key, post }));
+        self.spare.push(Box::new(Lane::vacant(key, bell)));
+        self.made += 1;
+    }
+
+    /// Whether any lane has an inner.
+    pub(super) fn is_in_use(&self) -> bool {
+        self.spare.len() < self.made
+    }
+
+    #[inline]
+    pub(super) fn give_back(&mut self, lane: Box<Lane<T>>) {
+        self.spare.push(lane);
     }
 
     /// Adds `lane` at the next flush. Unless it `awaits_bell`, it is then polled.
-    pub(super) fn add(&mut self, lane: Lane<T>, awaits_bell: bool) {
+    #[inline]
+    pub(super) fn add(&mut self, lane: Box<Lane<T>>, awaits_bell: bool) {
         if !awaits_bell {
-            lane.bell.is_rung.store(true, Relaxed);
+            self.due.push(lane.key);
         }
         self.unsent.push(lane);
     }
 
     #[inline]
     pub(super) fn flush(&mut self) {
-        if self.unsent.is_empty() {
-            return;
+        if !self.unsent.is_empty() {
+            self.send();
         }
-        let mut post = self.post.lock();
-        let bells = self.unsent.iter().map(|lane| &lane.bell);
-        let rung = bells.filter(|bell| bell.is_rung.load(Relaxed));
-        post.rung.extend(rung.map(|bell| bell.key));
-        post.lanes.append(&mut self.unsent);
-        let has_work = !post.rung.is_empty();
-        let waker = post.waker.take_if(|_| has_work);
-        drop(post);
-        waker.into_iter().for_each(Waker::wake);
+    }
+
+    fn send(&mut self) {
+        let mut arrivals = self.arrivals.lock();
+        for lane in self.unsent.drain(..) {
+            if arrivals.early.remove(lane.key) {
+                self.due.push(lane.key);
+            }
+            arrivals.lanes.push(lane);
+        }
+        drop(arrivals);
+        if !self.due.is_empty() {
+            Post::send(&self.post, self.due.drain(..));
+        }
     }
 }
 
 impl<T> Drop for Inlet<T> {
     fn drop(&mut self) {
-        // Each holds the post through its bell.
-        let _uncollected = mem::take(&mut self.post.lock().lanes);
+        // The set may be in a long poll, which they need not wait for.
+        let _uncollected = mem::take(&mut self.arrivals.lock().lanes);
     }
 }
 
 /// The side that polls them.
 pub(super) struct Pulls<T> {
-    post: Arc<Mutex<Post<T>>>,
-    /// By the key of their bell.
-    lanes: Vec<Option<Lane<T>>>,
-    rung: VecDeque<usize>,
+    post: Arc<Mutex<Post>>,
+    arrivals: Arc<Mutex<Arrivals<T>>>,
+    /// By their key.
+    lanes: Vec<Option<Box<Lane<T>>>>,
+    woken: VecDeque<usize>,
 }
 
 impl<T: Send + 'static> Pulls<T> {
     /// The next event that is ready. If there is none, `cx` is woken when there may be.
+    #[inline]
     pub(super) fn next(&mut self, cx: &mut Context<'_>) -> Option<Event<T>> {
         let mut has_collected = false;
         loop {
-            if self.rung.is_empty() && !mem::replace(&mut has_collected, true) {
+            if self.woken.is_empty() && !mem::replace(&mut has_collected, true) {
                 self.collect(cx.waker());
             }
-            let key = self.rung.pop_front()?;
+            let key = self.woken.pop_front()?;
             let Some(seat) = self.lanes.get_mut(key) else {
                 continue;
             };
             let Some(lane) = seat else { continue };
             // Every other lane would be polled in vain.
-            if lane.inner.needs_driver && !coop::has_budget_remaining() {
-                self.rung.push_front(key);
+            if lane.is_driven && !coop::has_budget_remaining() {
+                self.woken.push_front(key);
                 cx.waker().wake_by_ref();
                 return None;
             }
-            lane.bell.is_rung.swap(false, AcqRel);
-            let waker = waker_ref(&lane.bell);
-            if let Poll::Ready(next) = lane.inner.stream.poll(&mut Context::from_waker(&waker)) {
+            if let Poll::Ready(next) = lane.poll() {
                 let (event, rest) = seat.take()?.after(next);
-                self.rung.extend(rest.is_some().then_some(key));
-                *seat = rest;
+                if rest.is_some() {
+                    self.woken.push_back(key);
+                    *seat = rest;
+                }
                 return Some(event);
             }
         }
@@ -173,17 +236,30 @@ impl<T: Send + 'static> Pulls<T> {
 
     fn collect(&mut self, waker: &Waker) {
         let mut post = self.post.lock();
-        mem::swap(&mut post.rung, &mut self.rung);
-        for lane in post.lanes.drain(..) {
-            let key = lane.bell.key;
+        mem::swap(&mut post.woken, &mut self.woken);
+        for &key in &self.woken {
+            post.posted.remove(key);
+        }
+        let is_same = post.waker.as_ref().is_some_and(|old| old.will_wake(waker));
+        let stale = (!is_same).then(|| post.waker.replace(waker.clone()));
+        drop((post, stale));
+
+        let mut arrivals = self.arrivals.lock();
+        for lane in arrivals.lanes.drain(..) {
+            let key = lane.key;
             if key >= self.lanes.len() {
                 self.lanes.resize_with(key + 1, || None);
             }
             self.lanes[key] = Some(lane);
         }
-        if !post.waker.as_ref().is_some_and(|old| old.will_wake(waker)) {
-            let stale = post.waker.replace(waker.clone());
-            drop((post, stale));
+        if is_winding_down() {
+            let lanes = self.lanes.iter().flatten();
+            self.woken.extend(lanes.map(|lane| lane.key));
+        }
+        for &key in &self.woken {
+            if !matches!(self.lanes.get(key), Some(Some(_))) {
+                arrivals.early.insert(key);
+            }
         }
     }
 }

@@ -1,56 +1,76 @@
 //! The limit on how many inners are running.
+//!
+//! Each half of a flatten writes one count: the launching half of the slots that it has taken, and
+//! the other of those that it has freed.
+//!
+//! A launching half with a task of its own leaves its waker and then counts again; a slot is counted
+//! as freed and then wakes it. One that has none is polled again whenever its reader frees a slot.
 
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::task::Waker;
 
 use crate::sync::{AtomicUsize, AtomicWaker};
 
 /// Counts the inners that the launching half has handed over and that have not been read to the end.
-///
-/// The launcher registers its waker and then counts again; a slot is uncounted and then wakes it.
 #[derive(Default)]
-pub(super) struct Slots(Option<Arc<Shared>>);
+pub(super) struct Slots {
+    ever_taken: usize,
+    shared: Option<Arc<Shared>>,
+}
 
-#[derive(Default)]
 struct Shared {
-    taken: AtomicUsize,
-    launcher: AtomicWaker,
+    ever_freed: AtomicUsize,
+    launcher: Option<AtomicWaker>,
 }
 
 impl Slots {
     /// Whether no inner has ever had to wait.
     #[inline]
     pub(super) fn are_unused(&self) -> bool {
-        self.0.is_none()
+        self.shared.is_none()
     }
 
-    #[cold]
+    #[inline]
     pub(super) fn taken(&self) -> usize {
-        self.0
-            .as_ref()
-            .map_or(0, |shared| shared.taken.load(Acquire))
+        self.shared.as_ref().map_or(0, |shared| {
+            let freed = shared.ever_freed.load(Acquire);
+            self.ever_taken.wrapping_sub(freed)
+        })
     }
 
+    #[inline]
     pub(super) fn wake_when_freed(&self, waker: &Waker) {
-        if let Some(shared) = &self.0 {
-            shared.launcher.register(waker);
+        if let Some(launcher) = self.shared.as_ref().and_then(|it| it.launcher.as_ref()) {
+            launcher.register(waker);
         }
     }
 
-    pub(super) fn take(&mut self) -> Slot {
-        let shared = self.0.get_or_insert_default();
-        shared.taken.fetch_add(1, AcqRel);
-        Slot(Arc::clone(shared))
+    /// Takes a slot. The first comes with the means to free them all.
+    #[inline]
+    pub(super) fn take(&mut self, has_own_task: bool) -> Option<Returns> {
+        self.ever_taken = self.ever_taken.wrapping_add(1);
+        self.are_unused().then(|| {
+            let shared = self.shared.insert(Arc::new(Shared {
+                ever_freed: AtomicUsize::new(0),
+                launcher: has_own_task.then(AtomicWaker::default),
+            }));
+            Returns(Arc::clone(shared))
+        })
     }
 }
 
-/// One inner's place. Dropping it lets another start.
-pub(super) struct Slot(Arc<Shared>);
+/// The reader's end.
+pub(super) struct Returns(Arc<Shared>);
 
-impl Drop for Slot {
-    fn drop(&mut self) {
-        self.0.taken.fetch_sub(1, AcqRel);
-        self.0.launcher.wake();
+impl Returns {
+    /// Lets another inner start.
+    #[inline]
+    pub(super) fn free_one(&mut self) {
+        let freed = self.0.ever_freed.load(Relaxed).wrapping_add(1);
+        self.0.ever_freed.store(freed, Release);
+        if let Some(launcher) = &self.0.launcher {
+            launcher.wake();
+        }
     }
 }

@@ -1,3 +1,4 @@
+use std::ops::ControlFlow::{Break, Continue};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
@@ -6,7 +7,7 @@ use pin_project::pin_project;
 
 use crate::Error;
 use crate::scheduler::Pacer;
-use crate::stage::{Count, Env, Feed, Next, Publisher, Stage};
+use crate::stage::{Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage};
 
 /// The recipe that emits the items of each value of `P`.
 #[derive(Clone, Debug)]
@@ -47,28 +48,64 @@ impl<S: Stream<Item = Result<I, Error>>, I: IntoIterator> Stream for Spreading<S
 
     #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<I::Item>> {
-        let mut this = self.project();
-        loop {
-            if let Some(items) = this.items {
-                ready!(this.pacer.poll_step(cx));
-                match items.next() {
-                    Some(item) => return Poll::Ready(Some(Ok(item))),
-                    None => *this.items = None,
-                }
-            }
-            match this.upstream.as_mut().poll_next(cx)? {
-                Poll::Ready(Some(items)) => *this.items = Some(items.into_iter()),
-                Poll::Ready(None) => return Poll::Ready(None),
-                Poll::Pending => {
-                    this.pacer.rest();
-                    return Poll::Pending;
-                }
-            }
-        }
+        let (this, mut item) = (self.project(), None);
+        let fed = ready!(spread(
+            this.upstream,
+            this.items,
+            this.pacer,
+            cx,
+            &mut item
+        )?);
+        Poll::Ready(fed.and(item).map(Ok))
     }
 }
 
-impl<S, J: Iterator> Feed<J::Item> for Spreading<S, J> where
-    Self: Stream<Item = Result<J::Item, Error>>
+impl<S: Stream<Item = Result<I, Error>>, I: IntoIterator> Feed<I::Item>
+    for Spreading<S, I::IntoIter>
 {
+    #[inline]
+    fn poll_feed<K: Consumer<I::Item>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        let this = self.project();
+        let (mut items, mut pacer) = (Local::new(this.items), Local::new(this.pacer));
+        spread(
+            this.upstream,
+            &mut items.value,
+            &mut pacer.value,
+            cx,
+            consumer,
+        )
+    }
+}
+
+/// Feeds what is left of `items`, and then the items of each value of `upstream`.
+#[inline(always)]
+fn spread<I: IntoIterator>(
+    mut upstream: Pin<&mut impl Stream<Item = Result<I, Error>>>,
+    items: &mut Option<I::IntoIter>,
+    pacer: &mut Pacer,
+    cx: &mut Context<'_>,
+    consumer: &mut impl Consumer<I::Item>,
+) -> Fed {
+    loop {
+        while let Some(iterator) = items {
+            ready!(pacer.poll_step(cx));
+            match iterator.next().map(|item| consumer.consume(item)) {
+                Some(Continue(())) => {}
+                Some(Break(())) => return PAUSED,
+                None => *items = None,
+            }
+        }
+        match upstream.as_mut().poll_next(cx)? {
+            Poll::Ready(Some(values)) => *items = Some(values.into_iter()),
+            Poll::Ready(None) => return Poll::Ready(None),
+            Poll::Pending => {
+                pacer.rest();
+                return Poll::Pending;
+            }
+        }
+    }
 }

@@ -1,67 +1,62 @@
 //! Subscribing to an inner, and reading it for as long as it is ready.
 
 use std::mem;
-use std::pin::{Pin, pin};
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use futures::{Stream, StreamExt, stream};
+use futures::{StreamExt, stream};
 
-use super::Mode;
-use super::slots::{Slot, Slots};
+use super::launched::{Inner, Launched};
+use super::slots::Slots;
+use super::{Mode, hosted};
 use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::operator::prefetch::{self, Fill, PREFETCH};
 use crate::scheduler::Pacer;
 use crate::scheduler::current::Current;
-use crate::stage::{
-    Closed, Contained, Content, Count, Next, OwnedEnv, Place, Source, Stage, Target,
-};
-
-#[expect(missing_debug_implementations, reason = "users never see it")]
-pub enum Launched<T> {
-    /// A value that may be emitted now.
-    Value(T),
-    Inner(Box<Inner<T>>),
-}
-
-impl<T> Launched<T> {
-    /// Notes that the waker which an inner has is of no use to its reader.
-    pub(super) fn unheard(mut self) -> Self {
-        if let Self::Inner(inner) = &mut self {
-            inner.is_waiting = false;
-        }
-        self
-    }
-}
-
-/// An inner that is waiting for something, or for its turn.
-#[expect(missing_debug_implementations, reason = "users never see it")]
-pub struct Inner<T> {
-    pub(super) stream: Closed<T>,
-    pub(super) count: Count,
-    /// Whether it stands still unless it is polled.
-    pub(super) needs_driver: bool,
-    /// Whether it has nothing to give until the waker of its last poll is called.
-    pub(super) is_waiting: bool,
-    pub(super) slot: Option<Slot>,
-}
+use crate::stage::{Closed, Consumer, Contained, Count, Feed, Next, OwnedEnv, Source, Target};
 
 type Seat<I> = Pin<Box<Contained<<I as Source>::Stream>>>;
+type Seated<'a, I> = Pin<&'a mut Contained<<I as Source>::Stream>>;
+
+/// What the last inner may still give.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Left {
+    Nothing,
+    /// Only what has been read ahead.
+    Backlog,
+    More,
+}
+
+/// Reads an inner ahead, as far as its prefetch.
+struct Ahead<'a, T>(&'a mut Backlog<T>);
+
+impl<T> Consumer<T> for Ahead<'_, T> {
+    #[inline]
+    fn consume(&mut self, value: T) -> ControlFlow<()> {
+        self.0.push_back(value);
+        if self.0.len() < PREFETCH {
+            Continue(())
+        } else {
+            Break(())
+        }
+    }
+}
 
 pub(super) struct Starter<I: Source> {
     /// The inner that is being read, in a box that the next one reuses.
     inner: Option<Seat<I>>,
-    /// The inner, or `ready`, may have more to give.
-    has_more: bool,
+    left: Left,
     /// Values that it has produced ahead of the reader, and then its error.
     ready: Backlog<I::Item>,
     error: Undelivered,
     mode: Mode,
     slots: Slots,
-    /// Whether inners need counting: not if there is one, or the reader takes one at a time itself.
+    /// Whether inners need counting: not if there is only one.
     counted: bool,
-    /// Whether the reader may have an earlier value to be busy with.
-    has_many: bool,
+    /// Whether an inner that waits becomes a task at home by itself, and is not left to its reader.
+    parts_at_once: bool,
     env: OwnedEnv,
     /// Where the launching stage runs, if it is a task of its own.
     target: Option<Target>,
@@ -70,16 +65,21 @@ pub(super) struct Starter<I: Source> {
 /// Where these return `None`, the inner has no more to give, and the next may start.
 impl<I: Source> Starter<I> {
     /// For a flatten whose upstream has `outer` values, in a stage that is placed on `target`.
+    #[inline]
     pub(super) fn new(outer: Count, mode: Mode, env: OwnedEnv, target: Option<Target>) -> Self {
+        // From a placed stage it may be long on its way to a reader that has an earlier value.
+        let is_far = target.is_some() && outer.or(I::COUNT) == Count::Many;
+        // In an acquisition it must be able to give up, which the driver's lanes cannot.
+        let is_acquiring = mode != Mode::Concat && env.get().abandoned.is_some();
         Self {
             inner: None,
-            has_more: false,
+            left: Left::Nothing,
             ready: Backlog::default(),
             error: Undelivered::default(),
             mode,
             slots: Slots::default(),
-            counted: outer == Count::Many && (mode != Mode::Concat || target.is_some()),
-            has_many: outer.or(I::COUNT) == Count::Many,
+            counted: outer == Count::Many,
+            parts_at_once: is_far || is_acquiring,
             env,
             target,
         }
@@ -94,16 +94,17 @@ impl<I: Source> Starter<I> {
         }
     }
 
-    #[cold]
+    #[inline(never)]
     fn poll_used_slots(&self, cx: &mut Context<'_>) -> Poll<()> {
+        // It starts nothing more, and gives up when those that are under way have.
+        if (self.env.get().abandoned).is_some_and(|token| token.is_cancelled()) {
+            return Poll::Pending;
+        }
         let is_full = || self.slots.taken() >= self.mode.concurrency();
         if !is_full() {
             return Poll::Ready(());
         }
-        // In one loop with the reader, it is polled again whenever that frees a slot.
-        if self.target.is_some() {
-            self.slots.wake_when_freed(cx.waker());
-        }
+        self.slots.wake_when_freed(cx.waker());
         if is_full() {
             Poll::Pending
         } else {
@@ -111,83 +112,117 @@ impl<I: Source> Starter<I> {
         }
     }
 
-    /// Subscribes to `inner` and reads it. One that does not run here is handed over at once.
+    /// Subscribes to `inner` and reads it.
     #[inline(always)]
     pub(super) fn start(
         &mut self,
         mut inner: I,
         cx: &mut Context<'_>,
     ) -> Poll<Next<Launched<I::Item>>> {
-        let env = self.env.get();
-        let may_be_instant = const { !I::IS_INSTANT && matches!(I::COUNT, Count::One) };
-        if may_be_instant && env.subscribe_on.is_none() && !self.is_behind() {
+        let may_be_instant = const { matches!(I::COUNT, Count::One) };
+        if may_be_instant && self.env.get().subscribe_on.is_none() && !self.is_behind() {
             inner = match inner.try_instant(cx) {
                 Ok(next) => return next.map_ok(Launched::Value),
                 Err(inner) => inner,
             };
         }
+        match self.seat(inner, cx) {
+            Ok(_) => self.read(cx),
+            Err(inner) => hand_over(inner),
+        }
+    }
+
+    /// Subscribes to `inner`, to read it here. One that does not run here is given back at once.
+    #[inline(always)]
+    fn seat(&mut self, inner: I, cx: &mut Context<'_>) -> Result<Seated<'_, I>, Inner<I::Item>> {
+        let env = self.env.get();
         let stream = match inner.open(env) {
             Ok(stage) if stage.is_placed(env) => {
-                return self.hand_over(stage.finish(env), Fill::Full);
+                return Err(self.pack(stage.finish(env), Fill::Full));
             }
             Ok(stage) => stage.into_stream(),
-            Err(closed) => return self.start_closed(closed, cx),
+            Err(closed) => return Err(self.start_closed(closed, cx)),
         };
-        if I::IS_INSTANT && !self.is_behind() {
-            return pin!(stream).poll_next(cx).map_ok(Launched::Value);
-        }
-        let mut seat = self
-            .inner
-            .take()
-            .unwrap_or_else(|| Box::pin(Contained::empty()));
+        self.left = Left::More;
+        Pacer::forget_yield();
+        let seat = (self.inner).get_or_insert_with(|| Box::pin(Contained::empty()));
+        let mut seat = seat.as_mut();
         seat.as_mut().replace(Some(stream));
-        self.read(seat, cx)
+        Ok(seat)
     }
 
     /// Gives its first poll to an inner that does not fit the seat.
-    #[inline(always)]
-    fn start_closed(
-        &mut self,
-        mut inner: Closed<I::Item>,
-        cx: &mut Context<'_>,
-    ) -> Poll<Next<Launched<I::Item>>> {
-        let why = prefetch::fill(Pin::new(&mut inner), &mut self.ready, 1, cx);
-        let why = if I::COUNT == Count::One && !self.ready.is_empty() {
-            Fill::Ended(None)
-        } else {
-            why
+    #[cold]
+    fn start_closed(&mut self, mut inner: Closed<I::Item>, cx: &mut Context<'_>) -> Inner<I::Item> {
+        let waits = Pacer::waits();
+        let why = match prefetch::fill(Pin::new(&mut inner), &mut self.ready, 1, cx) {
+            _ if I::COUNT == Count::One && !self.ready.is_empty() => Fill::Ended(None),
+            Fill::Yielded => self.why_pending(waits),
+            why => why,
         };
-        self.hand_over(inner, why)
+        self.pack(inner, why)
     }
 
     /// Goes on with the last inner.
     #[inline(always)]
     pub(super) fn resume(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
-        if I::IS_INSTANT || !self.has_more {
-            return Poll::Ready(None);
+        match self.left {
+            Left::Nothing => Poll::Ready(None),
+            Left::Backlog => self.pop(),
+            Left::More => self.read(cx),
         }
-        self.has_more = false;
-        self.inner
-            .take()
-            .map_or(Poll::Ready(None), |inner| self.read(inner, cx))
+    }
+
+    /// Lets a `new` inner, or else the last, feed `consumer`. It is for a concat in one loop with its reader.
+    #[inline(always)]
+    pub(super) fn feed(
+        &mut self,
+        new: Option<I>,
+        cx: &mut Context<'_>,
+        consumer: &mut impl Consumer<I::Item>,
+    ) -> Poll<Next<Launched<I::Item, ()>>> {
+        let mut inner = match (new, &mut self.inner, self.left) {
+            (Some(new), ..) => match self.seat(new, cx) {
+                Ok(seat) => seat,
+                Err(inner) => return hand_over(inner),
+            },
+            (None, Some(last), Left::More) => {
+                Pacer::forget_yield();
+                last.as_mut()
+            }
+            (None, ..) => return Poll::Ready(None),
+        };
+        let Some(stream) = inner.as_mut().stream() else {
+            return Poll::Ready(None);
+        };
+        match stream.poll_feed(cx, consumer)? {
+            Poll::Ready(Some(())) => Poll::Ready(Some(Ok(Launched::Value(())))),
+            Poll::Ready(None) => {
+                inner.as_mut().replace(None);
+                self.left = Left::Nothing;
+                Poll::Ready(None)
+            }
+            Poll::Pending => self.set_aside(prefetch::pending()),
+        }
     }
 
     #[inline(always)]
-    fn read(&mut self, mut inner: Seat<I>, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
+    fn read(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
         // A placed stage runs ahead of its reader anyway.
         let in_reader = || self.mode != Mode::Concat && self.target.is_none();
         if I::COUNT == Count::Many && in_reader() && !self.is_behind() {
-            return self.read_ahead(inner, cx);
+            return self.read_ahead(cx);
         }
+        // So it stays if the inner fails or panics.
+        self.left = Left::Nothing;
+        let Some(inner) = &mut self.inner else {
+            return Poll::Ready(None);
+        };
         Pacer::forget_yield();
         let waits = Pacer::waits();
         let value = match inner.as_mut().poll_uncaught(cx) {
             Poll::Ready(next) => next.transpose()?,
-            // It may be waiting for this very thread, so its guards must not stay here.
-            Poll::Pending if self.target.is_some() && Pacer::waits() != waits => {
-                return self.set_aside(inner, Fill::Waiting);
-            }
-            Poll::Pending => return self.set_aside(inner, prefetch::pending()),
+            Poll::Pending => return self.set_aside(self.why_pending(waits)),
         };
         let goes_on = I::COUNT == Count::Many && value.is_some();
         if !goes_on {
@@ -196,46 +231,62 @@ impl<I: Source> Starter<I> {
         match value {
             Some(value) if self.is_behind() || (goes_on && self.mode.is_eager()) => {
                 self.ready.push_back(value);
-                let why = if goes_on {
+                self.set_aside(if goes_on {
                     Fill::Full
                 } else {
                     Fill::Ended(None)
-                };
-                self.set_aside(inner, why)
+                })
             }
             // Even an empty inner keeps its slot until those before it are out.
-            None if self.is_behind() => self.set_aside(inner, Fill::Ended(None)),
+            None if self.is_behind() => self.set_aside(Fill::Ended(None)),
             value => {
-                self.put_back(inner, goes_on);
+                if goes_on {
+                    self.left = Left::More;
+                }
                 Poll::Ready(value.map(|value| Ok(Launched::Value(value))))
             }
         }
     }
 
-    /// Reads an inner with many values, which must be kept ahead of the reader.
+    /// For an inner that was polled when the thread had had so many `waits`.
     #[inline]
-    fn read_ahead(
-        &mut self,
-        mut inner: Seat<I>,
-        cx: &mut Context<'_>,
-    ) -> Poll<Next<Launched<I::Item>>> {
-        match prefetch::fill(inner.as_mut(), &mut self.ready, PREFETCH, cx) {
-            Fill::Ended(Some(error)) => self.error = Undelivered::new(Some(error)),
-            Fill::Ended(None) => {}
-            Fill::Full if !self.mode.is_eager() => {}
-            stopped => return self.set_aside(inner, stopped),
+    fn why_pending(&self, waits: u32) -> Fill {
+        // It may be waiting for this very thread, so its guards must not stay here.
+        if self.target.is_some() && Pacer::waits() != waits {
+            Fill::Waiting
+        } else {
+            prefetch::pending()
         }
-        let next = self
-            .ready
-            .pop_front()
-            .map(|value| Ok(Launched::Value(value)));
-        self.put_back(inner, next.is_some());
-        Poll::Ready(next.or_else(|| self.error.take().map(Err)))
     }
 
+    /// Reads an inner with many values, which must be kept ahead of the reader.
+    #[inline]
+    fn read_ahead(&mut self, cx: &mut Context<'_>) -> Poll<Next<Launched<I::Item>>> {
+        let inner = self.inner.as_mut();
+        if let Some(inner) = inner.filter(|_| self.ready.len() < PREFETCH) {
+            Pacer::forget_yield();
+            match inner.as_mut().poll_feed(cx, &mut Ahead(&mut self.ready)) {
+                Poll::Ready(Some(Ok(()))) if !self.mode.is_eager() => {}
+                Poll::Ready(Some(Ok(()))) => return self.set_aside(Fill::Full),
+                Poll::Ready(Some(Err(error))) => {
+                    self.error.add(error);
+                    self.left = Left::Backlog;
+                }
+                Poll::Ready(None) => self.left = Left::Backlog,
+                Poll::Pending => return self.set_aside(prefetch::pending()),
+            }
+        }
+        self.pop()
+    }
+
+    /// Gives the next signal that has been read ahead.
     #[inline(always)]
-    fn put_back(&mut self, inner: Seat<I>, has_more: bool) {
-        (self.inner, self.has_more) = (Some(inner), has_more);
+    fn pop(&mut self) -> Poll<Next<Launched<I::Item>>> {
+        if let Some(value) = self.ready.pop_front() {
+            return Poll::Ready(Some(Ok(Launched::Value(value))));
+        }
+        self.left = Left::Nothing;
+        Poll::Ready(self.error.take().map(Err))
     }
 
     /// Whether an earlier inner's values have yet to come out.
@@ -244,58 +295,64 @@ impl<I: Source> Starter<I> {
         !self.slots.are_unused() && self.mode.is_ordered() && self.slots.taken() > 0
     }
 
-    /// Hands over an inner that cannot be read to its end now.
+    /// Hands over the seated inner, which cannot be read to its end now.
     #[inline(always)]
-    fn set_aside(&mut self, inner: Seat<I>, why: Fill) -> Poll<Next<Launched<I::Item>>> {
+    fn set_aside<V>(&mut self, why: Fill) -> Poll<Next<Launched<I::Item, V>>> {
         // Within an inner of a placed stage there is no `target` to keep it on that scheduler.
         let is_nested = || self.target.is_none() && Current::is_scheduler();
         if matches!(why, Fill::Yielded) && (self.mode == Mode::Concat || is_nested()) {
-            self.put_back(inner, true);
+            self.left = Left::More;
             return Poll::Pending;
         }
-        self.hand_over(Closed::boxed(inner), why)
+        self.left = Left::Nothing;
+        let stream = Closed::boxed(self.inner.take().expect("it has just been read"));
+        if matches!(why, Fill::Waiting) && !self.parts_at_once && self.ready.is_empty() {
+            return hand_over(self.in_slot(stream, true, true));
+        }
+        hand_over(self.pack(stream, why))
     }
 
-    fn rest_of(&self, inner: Closed<I::Item>, why: Fill) -> Closed<I::Item> {
-        match (why, &self.target) {
-            (Fill::Ended(error), _) => Closed::ended(error),
-            // An inner that never waits may well be blocking, so it stays on the stage's scheduler.
-            (Fill::Full | Fill::Yielded, Some(target)) if !inner.is_remote() => {
-                let mut stage = Stage::source(inner, Content::UserCode, I::COUNT);
-                stage.place = Place::Subscribed(target.admitted());
-                stage.finish(self.env.get())
+    /// Sends `inner` where it is to go on, and puts the values that were read ahead in front.
+    #[inline(never)]
+    fn pack(&mut self, inner: Closed<I::Item>, why: Fill) -> Inner<I::Item> {
+        let is_waiting = matches!(why, Fill::Waiting) && self.ready.is_empty();
+        let (mut stream, needs_driver) = match (why, &self.target) {
+            (Fill::Ended(error), _) => (Closed::ended(error), false),
+            _ if !matches!(inner, Closed::Inline(_)) => (inner, false),
+            // An inner that has not waited may well be blocking, so it stays on the scheduler.
+            (Fill::Full | Fill::Yielded, Some(target)) => {
+                (hosted::go_on(target, inner, &self.env), false)
             }
-            _ => inner,
+            _ if self.parts_at_once => (inner.keep_moving(I::COUNT, &self.env.home), false),
+            _ => (inner, true),
+        };
+        if !self.ready.is_empty() {
+            let ready = stream::iter(mem::take(&mut self.ready).map(Ok));
+            stream = Closed::new(ready.chain(stream));
         }
+        self.in_slot(stream, needs_driver, is_waiting)
     }
 
     #[inline(always)]
-    fn hand_over(&mut self, inner: Closed<I::Item>, why: Fill) -> Poll<Next<Launched<I::Item>>> {
-        Poll::Ready(Some(Ok(Launched::Inner(self.pack(inner, why)))))
-    }
-
-    /// Puts the values that were read ahead in front of the rest, and gives them a slot.
-    #[inline(never)]
-    fn pack(&mut self, inner: Closed<I::Item>, why: Fill) -> Box<Inner<I::Item>> {
-        let is_waiting = matches!(why, Fill::Waiting) && self.ready.is_empty();
-        let mut rest = self.rest_of(inner, why);
-        let mut needs_driver = matches!(rest, Closed::Inline(_));
-        // From a placed stage it may be long on its way to the reader, and so to the driver.
-        if needs_driver && self.target.is_some() && self.has_many {
-            (rest, needs_driver) = (rest.keep_moving(I::COUNT, &self.env.home), false);
-        }
-        let stream = if self.ready.is_empty() {
-            rest
-        } else {
-            let ready = stream::iter(mem::take(&mut self.ready).map(Ok));
-            Closed::new(ready.chain(rest))
-        };
-        Box::new(Inner {
+    fn in_slot(
+        &mut self,
+        stream: Closed<I::Item>,
+        needs_driver: bool,
+        is_waiting: bool,
+    ) -> Inner<I::Item> {
+        let has_own_task = self.target.is_some();
+        let returns = self.counted.then(|| self.slots.take(has_own_task));
+        Inner {
             stream,
             count: I::COUNT,
             needs_driver,
             is_waiting,
-            slot: self.counted.then(|| self.slots.take()),
-        })
+            returns: returns.flatten(),
+        }
     }
+}
+
+#[inline(always)]
+fn hand_over<T, V>(inner: Inner<T>) -> Poll<Next<Launched<T, V>>> {
+    Poll::Ready(Some(Ok(Launched::Inner(inner))))
 }

@@ -4,6 +4,7 @@ use std::time::Duration;
 use futures::stream;
 use tokio::time::Instant;
 
+use super::in_stage::InStage;
 use crate::hooks::Undelivered;
 use crate::operator::call::Call;
 use crate::scheduler::Pacer;
@@ -42,11 +43,11 @@ where
     C: Call<P::Item, Output = S>,
     S: Source,
 {
-    let inner_env = env.keep_for_inners();
     let (mut inner, mut is_new) = (Closed::ended(None), false);
     let mut reprieve = Reprieve::default();
     let mut queued: Option<Option<Result<P::Item, Undelivered>>> = None;
-    let stage = upstream.subscribe(env.before_closure()).erase().in_turn();
+    let mut stage = upstream.subscribe(env.before_closure()).erase().in_turn();
+    let inners = InStage::new(&mut stage, true, env);
     let stage = stage.counted(Count::Many).with_closure(|mut upstream| {
         stream::poll_fn(move |cx| {
             loop {
@@ -59,18 +60,18 @@ where
                         Some(next.map(|next| next.map_err(|error| Undelivered::new(Some(error)))));
                 }
                 is_new = false;
-                if !is_urgent && !reprieve.is_over(&inner_env.home) {
+                if !is_urgent && !reprieve.is_over(&inners.env.home) {
                     Pacer::forget_yield();
                     match (inner.poll(cx), &queued) {
                         (next @ Poll::Ready(Some(_)), Some(Some(_))) => {
-                            reprieve.spend(1, &inner_env.home);
+                            reprieve.spend(1, &inners.env.home);
                             return next;
                         }
                         (next @ Poll::Ready(Some(_)), _) => return next,
                         (Poll::Ready(None), Some(None)) => return Poll::Ready(None),
                         (_, None | Some(None)) => return Poll::Pending,
                         (Poll::Pending, _) if Pacer::has_yielded() => {
-                            reprieve.spend(FEWEST_STEPS, &inner_env.home);
+                            reprieve.spend(FEWEST_STEPS, &inners.env.home);
                             return Poll::Pending;
                         }
                         _ => {}
@@ -82,7 +83,7 @@ where
                         Ok(value) => value,
                         Err(mut error) => return Poll::Ready(error.take().map(Err)),
                     };
-                    inner = inner_env.start(make_inner.call(value));
+                    inner = inners.start(make_inner.call(value));
                     (is_new, reprieve) = (true, Reprieve::default());
                 }
             }

@@ -6,7 +6,7 @@ use futures::{TryStreamExt, stream};
 
 use super::{Adapted, Mode, flatten};
 use crate::operator::call::Call;
-use crate::stage::{Closed, Env, Erased, Publisher, Source};
+use crate::stage::{Closed, Env, Erased, Publisher, Pulled, Source};
 
 fn concat<P: Publisher, S: Source>(
     upstream: P,
@@ -17,7 +17,7 @@ fn concat<P: Publisher, S: Source>(
         upstream,
         make_inner,
         Mode::Concat,
-        env.keep_for_inners(),
+        Env::keep_for_inners,
         env,
     )
     .erase()
@@ -32,11 +32,11 @@ where
     concat(upstream, env, move |value| {
         Adapted(predicate.call(&value), |mut answers: Closed<bool>| {
             let mut value = Some(value);
-            stream::poll_fn(move |cx| {
+            Pulled(stream::poll_fn(move |cx| {
                 let accepted = ready!(answers.poll(cx)?) == Some(true);
                 answers.cancel();
                 Poll::Ready(value.take().filter(|_| accepted).map(Ok))
-            })
+            }))
         })
     })
 }
@@ -49,7 +49,9 @@ where
 {
     concat(upstream, env, move |value| {
         Adapted(trigger.call(&value), |trigger: Closed<S::Item>| {
-            stream::once(trigger.try_fold(value, |value, _| std::future::ready(Ok(value))))
+            Pulled(stream::once(
+                trigger.try_fold(value, |value, _| std::future::ready(Ok(value))),
+            ))
         })
     })
 }
@@ -68,10 +70,10 @@ where
     concat(upstream, env, move |value| {
         Adapted(other.call(&value), |mut other: Closed<S::Item>| {
             let mut value = Some(value);
-            stream::poll_fn(move |cx| {
+            Pulled(stream::poll_fn(move |cx| {
                 let second = ready!(other.poll(cx)?);
                 Poll::Ready(value.take().zip(second).map(Ok))
-            })
+            }))
         })
     })
 }

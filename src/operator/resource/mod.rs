@@ -19,8 +19,9 @@ use super::queue::{self, Reader};
 use crate::context::Ambient;
 use crate::error::catch;
 use crate::hooks::Undelivered;
+use crate::scheduler::Pacer;
 use crate::stage::{
-    Closed, Composed, Count, Env, Erased, OwnedEnv, Publisher, Source, caught, detach,
+    Closed, Composed, Count, Env, Erased, OwnedEnv, Publisher, Pulled, Source, caught, detach,
 };
 use crate::sync::Mutex;
 use crate::{BoxError, Error};
@@ -70,7 +71,7 @@ where
     };
     let source = move |mut lease: Lease<P::Item, _, Reader<()>>| {
         Adapted(make(lease.resource()), |source| {
-            until_released(source, S::COUNT, lease)
+            Pulled(until_released(source, S::COUNT, lease))
         })
     };
     let leases = Composed::new(acquire, release, leases);
@@ -83,8 +84,8 @@ fn with_lease<P: Publisher, S: Source>(
     make: impl FnOnce(P::Item) -> S + Send + 'static,
     env: Env<'_>,
 ) -> Erased<S::Item> {
-    let inner_env = env.keep_for_deferred();
-    flatten(leases, Once::new(make), Mode::Concat, inner_env, env).erase()
+    let make = Once::new(make);
+    flatten(leases, make, Mode::Concat, Env::keep_for_deferred, env).erase_feeding()
 }
 
 /// Runs a cleanup at home, where no cancellation reaches it. The reader gives its ending.
@@ -143,10 +144,14 @@ where
             source.cancel();
             cleanup = lease.release(ending);
         }
-        if let Some(cleanup) = &mut cleanup
-            && let Some(Err(failure)) = ready!(cleanup.poll_next_unpin(cx))
-        {
-            error.add(failure);
+        match cleanup.as_mut().map(|cleanup| cleanup.poll_next_unpin(cx)) {
+            Some(Poll::Ready(Some(Err(failure)))) => error.add(failure),
+            Some(Poll::Pending) => {
+                // The value may be the resource of an acquisition that this is a part of.
+                Pacer::note_wait();
+                return Poll::Pending;
+            }
+            _ => {}
         }
         Poll::Ready(error.take().map(Err).or_else(|| last.take().map(Ok)))
     })

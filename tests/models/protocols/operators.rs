@@ -41,7 +41,7 @@ fn inners_that_move_home_wake_their_reader() {
 
 /// `operator/flatten/pulls.rs`.
 ///
-/// Fails if `Inlet::flush` does not read `is_rung` again.
+/// Fails if `Inlet::flush` does not look for the keys that came early.
 #[test]
 fn an_inner_that_is_woken_on_its_way_home_is_polled() {
     check(2, || {
