@@ -63,6 +63,21 @@ fn an_inner_times_out_while_the_outer_stage_has_no_thread() {
     });
 }
 
+/// The same, for the operators that read their inners in their own stage.
+#[test]
+fn an_inner_of_switch_map_or_expand_times_out_while_the_stage_has_no_thread() {
+    each_stuck_job(async |job, pool| {
+        let inner = move |_| job.clone().timeout(ms(5));
+        let flat = Flux::range(0, 1).publish_on(pool).switch_map(inner);
+        assert_eq!(signals(flat.map(|n| n + 1)).await, (vec![], Some(Timeout)));
+    });
+    each_stuck_job(async |job, pool| {
+        let inner = move |_: &i32| job.clone().timeout(ms(5));
+        let flat = Flux::range(0, 1).publish_on(pool).expand(inner);
+        assert_eq!(signals(flat.map(|n| n + 1)).await, (vec![1], Some(Timeout)));
+    });
+}
+
 /// The first value of a Flux blocks its stage.
 #[test]
 fn a_flux_times_out_in_every_kind_of_flatten() {
@@ -190,5 +205,59 @@ fn rejected_is_retried_only_after_a_delay() {
         tries.reaches(3).await;
         drop(busy);
         assert_eq!(patient.await.unwrap().unwrap(), 7);
+    });
+}
+
+/// The inner never blocks. It queues a job that does, which gets the only thread when it gives way.
+#[test]
+fn a_busy_inner_times_out_while_its_stage_has_no_thread() {
+    each_pool(async |pool| {
+        for shape in 0..8 {
+            println!("shape {shape}");
+            let gate = Gate::default();
+            let (own, block) = (pool.clone(), gate.blocker());
+            let jam = move || drop(own.schedule(block.clone()).unwrap());
+            let jam_at_first = jam.clone();
+            let busy = Flux::from_iter(0..)
+                .do_on_next(move |&n: &i32| (n == 0).then(&jam_at_first).unwrap_or_default())
+                .filter(|_| false);
+            let never = Flux::never().timeout(ms(5));
+            let inner = match shape {
+                0 | 1 | 7 => busy.timeout(ms(5)).boxed(),
+                2 => busy.deadline(ms(5)).boxed(),
+                3 => busy.take_for(ms(5)).concat_with(never).boxed(),
+                4 => busy.timeout(ms(5)).context_capture().boxed(),
+                5 => (Flux::just(()).flat_map(move |()| busy.clone().timeout(ms(5)))).boxed(),
+                _ => {
+                    // It gives way first, and then waits.
+                    let slow = Flux::range(0, 5).do_on_next(|_| std::thread::sleep(ms(2)));
+                    let jammed = slow.count().map(move |_| jam());
+                    jammed.flat_map_many(|()| never).boxed()
+                }
+            };
+            let (outer, inner) = (Flux::just(()).publish_on(&pool), move |()| inner.clone());
+            let flat = match shape {
+                0 => outer.concat_map(inner).boxed(),
+                7 => outer.switch_map(inner).boxed(),
+                _ => outer.flat_map(inner).boxed(),
+            };
+            assert_eq!(signals(flat).await, (vec![], Some(Timeout)));
+            gate.open();
+            idle(&pool).await;
+        }
+    });
+}
+
+/// Each step outlasts a time slice.
+#[test]
+fn what_a_busy_inner_has_before_its_timeout_stays_on_the_scheduler() {
+    each_pool(async |pool| {
+        let slow = Flux::range(0, 5).map(|_| {
+            std::thread::sleep(ms(2));
+            here()
+        });
+        let outer = Flux::just(()).publish_on(&pool);
+        let threads = outer.flat_map(move |()| slow.clone().timeout(HOUR));
+        assert_eq!(values(threads).await, ["pool"; 5]);
     });
 }

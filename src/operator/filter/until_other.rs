@@ -2,6 +2,7 @@
 
 use std::task::{Poll, ready};
 
+use crate::operator::flatten::hosted::close_timed;
 use crate::operator::prefetch::Leader;
 use crate::stage::{Env, Erased, Publisher, Source, polled};
 
@@ -11,7 +12,7 @@ pub(crate) fn take_until_other<P: Publisher, S: Source>(
     env: Env<'_>,
 ) -> Erased<P::Item> {
     let mut other = Leader::new(other.start(env));
-    env.close(upstream).with_guard(env, |mut upstream| {
+    close_timed(upstream, env).with_guard(env, |mut upstream| {
         polled(move |cx| match ready!(other.poll(cx)) {
             Some(signal) => Poll::Ready(signal.and_then(Result::err).map(Err)),
             None => upstream.poll(cx),

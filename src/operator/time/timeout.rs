@@ -2,6 +2,7 @@ use std::task::{Poll, ready};
 use std::time::Duration;
 
 use super::{After, Alarm, Timer, later};
+use crate::operator::flatten::hosted::close_timed;
 use crate::stage::{Closed, Count, Env, Erased, Publisher, Source, polled};
 use crate::{Error, ErrorKind};
 
@@ -10,7 +11,7 @@ pub(crate) fn timeout<P: Publisher>(
     alarm: impl Alarm<P::Item>,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    watch(env.close(upstream), alarm, env, |alarm| {
+    watch(close_timed(upstream, env), alarm, env, |alarm| {
         let message = format_args!("no value or completion {}", alarm.describe());
         Closed::failed(Error::of(ErrorKind::Timeout, message))
     })
@@ -22,7 +23,7 @@ pub(crate) fn timeout_or<P: Publisher, S: Source<Item = P::Item>>(
     fallback: S,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let (stage, kept) = (env.close(upstream), env.keep());
+    let (stage, kept) = (close_timed(upstream, env), env.keep());
     let count = stage.count.or(S::COUNT);
     watch(stage.counted(count), alarm, env, move |_| {
         fallback.start(kept.get())
@@ -65,7 +66,7 @@ pub(crate) fn deadline<P: Publisher>(
 ) -> Erased<P::Item> {
     let mut timer = Timer::new(env.home());
     let deadline = later(timer.now(), limit);
-    env.close(upstream).with_guard(env, |mut upstream| {
+    close_timed(upstream, env).with_guard(env, |mut upstream| {
         polled(move |cx| {
             if timer.poll_until(deadline, cx)?.is_pending() {
                 return upstream.poll(cx);
