@@ -1,11 +1,12 @@
 use std::hash::Hash;
 use std::time::Duration;
 
-use super::buffer::{CutEvery, CutInTime, CutOn, OpenEvery, OpenWhen};
+use super::buffer::{CutEvery, CutOn, OpenEvery, OpenWhen};
 use super::filter::Itself;
 use super::{Flux, FluxOnce};
-use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Rule, Since};
+use crate::operator::batch::cut::{self, ByKey, ByPredicate, BySize, Rule};
 use crate::operator::batch::overlap::{self, LastBatches, Sliding};
+use crate::operator::batch::timed::{self, Limits};
 use crate::operator::batch::window::{Opens, group_by, overlapping_windows, windows};
 use crate::operator::step::Stepped;
 use crate::stage::{Composed, Publisher, Source};
@@ -22,9 +23,13 @@ type Group<K, T> = (K, FluxOnce<T>);
 impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// Splits the values into windows of `size`, each a Flux that can be read as it fills.
     ///
-    /// It is a guard. Its windows hold 256 values in all, and then it waits. If that starves one
-    /// reader while the others read nothing, it holds up to 100,000, or more if windows overlap. It
-    /// then fails with `Overflow`: after five seconds if some window has no reader, or else ten minutes.
+    /// It is a guard. It holds 256 values in all, and then it waits; a window that is complete when it
+    /// is emitted takes up to 128 with it. If that starves one reader while the others read nothing,
+    /// it holds up to 100,000, or more if windows overlap.
+    ///
+    /// It then fails with `Overflow`: after five seconds if only windows with no reader hold values,
+    /// or else after ten minutes with nothing read. But if a `flat_map` reads the windows, has room
+    /// for more, and is held up by its own reader, it waits for that one.
     ///
     /// An error reaches the open window too. Dropping a window drops its values, and upstream is
     /// cancelled when this Flux and the open window have both been dropped.
@@ -67,9 +72,12 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Flux<T, P> {
     /// # Ok(()) }
     /// ```
     #[doc(alias = "windowTimeout")]
-    pub fn window_timeout(self, size: usize, limit: Duration) -> Windows<T, CutInTime<P, T>> {
-        self.cut_in_time(size, limit, Since::LastCut)
-            .compose(Opens::AtOnce, windows)
+    pub fn window_timeout(
+        self,
+        size: usize,
+        limit: Duration,
+    ) -> Flux<FluxOnce<T>, Composed<P, Limits, FluxOnce<T>>> {
+        self.try_compose(Limits::new(size, limit), timed::window_timeout)
     }
 
     /// Opens a [window](Self::window) at once and then each `period`.

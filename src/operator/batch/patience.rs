@@ -1,13 +1,16 @@
 //! Telling readers that are slow from readers that will never come.
 
-use std::task::{Context, Poll, ready};
+use std::pin::{Pin, pin};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tokio::time::Instant;
+use tokio::runtime::Handle;
+use tokio::task::unconstrained;
 
 use crate::Error;
-use crate::operator::time::{Timer, later};
+use crate::scheduler::timer;
 use crate::stage::Home;
+use crate::sync::{Sleep, sleep};
 
 /// A wait of up to `limit`, which begins afresh whenever `progress` has changed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -17,30 +20,29 @@ pub(super) struct Wait {
 }
 
 pub(super) struct Patience {
-    /// It is an error once the runtime has turned out to have no timers.
-    timer: Result<Timer, Error>,
-    current: Option<(Wait, Instant)>,
+    clock: Handle,
+    current: Option<(Wait, Pin<Box<Sleep>>)>,
 }
 
 impl Patience {
-    pub(super) fn new(home: Home) -> Self {
+    pub(super) fn new(home: &Home) -> Self {
         Self {
-            timer: Ok(Timer::new(home)),
+            clock: home.runtime.clone(),
             current: None,
         }
     }
 
     /// Ready when `wait` has run out.
     pub(super) fn poll(&mut self, wait: Wait, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
-        let timer = self.timer.as_mut().map_err(|error| error.clone())?;
-        self.current.take_if(|(current, _)| *current != wait);
-        let begin = || (wait, later(timer.now(), wait.limit));
-        let (_, deadline) = *self.current.get_or_insert_with(begin);
-        let outcome = ready!(timer.poll_until(deadline, cx));
-        Poll::Ready(outcome.inspect_err(|error| self.timer = Err(error.clone())))
+        let sleep = match self.current.take() {
+            Some((current, sleep)) if current == wait => sleep,
+            _ => Box::pin(self.sleep(wait.limit)?),
+        };
+        let (_, sleep) = self.current.insert((wait, sleep));
+        timer::poll(|| pin!(unconstrained(sleep)).poll(cx))
     }
 
-    /// As [`poll`](Self::poll), for a wait that goes on if there are no timers.
+    /// As [`poll`](Self::poll), for a wait that goes on if the timer fails.
     pub(super) fn has_run_out(&mut self, wait: Wait, cx: &mut Context<'_>) -> bool {
         matches!(self.poll(wait, cx), Poll::Ready(Ok(())))
     }
@@ -48,5 +50,13 @@ impl Patience {
     /// There is nothing to wait for now.
     pub(super) fn rest(&mut self) {
         self.current = None;
+    }
+
+    fn sleep(&mut self, limit: Duration) -> Result<Sleep, Error> {
+        timer::make(&self.clock, || sleep(limit)).or_else(|_| {
+            // The user has asked for no timer, and so need not have enabled any.
+            self.clock = timer::background()?.clone();
+            timer::make(&self.clock, || sleep(limit))
+        })
     }
 }

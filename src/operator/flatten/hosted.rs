@@ -9,7 +9,8 @@ use crate::operator::create::Just;
 use crate::scheduler::Pacer;
 use crate::scheduler::current::Current;
 use crate::stage::{
-    Closed, Content, Count, Env, Erased, OwnedEnv, Place, Publisher, Source, Stage, Target, polled,
+    Closed, Content, Count, Env, Erased, OwnedEnv, Place, Publisher, Source, Stage, Target, Typed,
+    polled,
 };
 
 /// Calls `make`, and first polls what it returns, on `target`: it is a value closure.
@@ -46,16 +47,19 @@ impl<T: Send + 'static> Source for Started<T> {
     }
 }
 
-/// As [`Env::close`], for a guard that must act on time.
+/// As [`Typed::close`], for a guard that must act on time.
 ///
 /// In an inner of a placed stage, an upstream that gives up the thread might not get it back, and
 /// nor would the guard. So upstream then stays there by itself, and the rest waits for it.
 #[inline]
-pub(crate) fn close_timed<P: Publisher>(upstream: P, env: Env<'_>) -> Erased<P::Item> {
-    let stage = env.close(upstream);
+pub(crate) fn close_timed<P: Publisher>(
+    upstream: P,
+    env: Env<'_>,
+) -> Stage<Typed<P::Stream, P::Item>> {
+    let stage = Typed::close(upstream, env);
     match env.host {
-        Some(host) if !stage.stream.is_remote() => {
-            stage.with(|upstream| parting_when_busy(upstream, host, env))
+        Some(host) if !matches!(&stage.stream, Typed::Apart(it) if it.is_remote()) => {
+            stage.with(|upstream| Typed::Apart(parting_when_busy(Closed::new(upstream), host, env)))
         }
         _ => stage,
     }
@@ -69,10 +73,11 @@ fn parting_when_busy<T: Send + 'static>(
     let mut unparted = Some((host.clone(), env.keep()));
     Closed::new(polled(move |cx: &mut Context<'_>| {
         let waits = Pacer::waits();
-        if let next @ Poll::Ready(_) = upstream.poll(cx) {
+        let (next, has_yielded) = Pacer::afresh(|| (upstream.poll(cx), Pacer::has_yielded()));
+        if next.is_ready() {
             return next;
         }
-        let is_busy = Pacer::has_yielded() && Pacer::waits() == waits;
+        let is_busy = has_yielded && Pacer::waits() == waits;
         let is_on = |host: &Target| Current::get() == Current::Scheduler(host.scheduler.id());
         let Some((host, env)) = unparted.take_if(|(host, _)| is_busy && is_on(host)) else {
             return Poll::Pending;
