@@ -6,20 +6,39 @@ use std::pin::pin;
 use futures::{StreamExt, stream};
 use sync_wrapper::SyncWrapper;
 
-use super::{Closed, Contained, Count, Home};
+use super::hop::{Origin, Prefetch, Receiver};
+use super::{Closed, Contained, Count, Home, Target};
 use crate::Error;
 use crate::context::{Ambient, Scoped};
 
 /// A task at home, under the current context. Dropping it cancels the task at once.
 pub(crate) struct Errand {
-    _task: SyncWrapper<Closed<()>>,
+    _task: SyncWrapper<Receiver<()>>,
 }
 
 impl Errand {
     pub(crate) fn start(home: &Home, work: impl Future<Output = ()> + Send + 'static) -> Self {
+        Self::start_on(home, None, work)
+    }
+
+    /// Starts it on `target`, if there is one.
+    pub(crate) fn start_on(
+        home: &Home,
+        target: Option<Target>,
+        work: impl Future<Output = ()> + Send + 'static,
+    ) -> Self {
         // It has no value, which would be reported if it came after the cancellation.
         let work = Closed::new(stream::once(work).filter_map(|()| ready(None)));
-        let _task = SyncWrapper::new(work.keep_moving(Count::One, home));
+        // It ends with its owner, and does not give up by itself.
+        let mut home = home.clone();
+        home.abandoned = None;
+        let task = home.spawn(
+            Origin::Stream(work, Count::One),
+            None,
+            target,
+            Prefetch::default(),
+        );
+        let _task = SyncWrapper::new(task);
         Self { _task }
     }
 }

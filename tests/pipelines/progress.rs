@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::StreamExt;
+use futures::{FutureExt, StreamExt};
 use tokio::sync::Semaphore;
-use tokio_flux::{Flux, Mono};
+use tokio_flux::{Flux, Mono, schedulers};
 
 use crate::support::*;
 
@@ -57,6 +57,105 @@ async fn share_one_permit() {
     ] {
         assert_eq!(count_with(&permit, flux).await, 100);
     }
+}
+
+/// Each value takes the permit for 30 ms.
+fn slow_holder(permit: &Arc<Semaphore>) -> Flux<i32> {
+    let permit = Arc::clone(permit);
+    let hold = move |n| {
+        let permit = Arc::clone(&permit);
+        async move {
+            let _held = permit.acquire().await.unwrap();
+            tokio::time::sleep(ms(30)).await;
+            n
+        }
+    };
+    Flux::range(0, 3).map_async(hold).boxed()
+}
+
+/// Each emits something while its upstream is in the middle of making the next value.
+const EMITTING_MEANWHILE: [fn(Flux<i32>) -> Flux<i32>; 12] = [
+    |flux| flux.buffer_timeout(9, ms(5)).map(|list| list[0]).boxed(),
+    |flux| flux.buffer_ready(9).map(|list| list[0]).boxed(),
+    |flux| flux.buffer_for(ms(7)).map(|list| list[0]).boxed(),
+    |flux| flux.sample(ms(7)).boxed(),
+    |flux| flux.sample_timeout(ms(5)).boxed(),
+    |flux| flux.delay_sequence(ms(5)).boxed(),
+    |flux| flux.switch_map(|n| after(5, n)).boxed(),
+    |flux| flux.flat_map(|n| after(5, n)).boxed(),
+    |flux| flux.flat_map_sequential(|n| after(5, n)).boxed(),
+    |flux| flux.map_on(schedulers::parallel(), 4, |n| n).boxed(),
+    |flux| {
+        flux.flat_map_sequential_by_key(4, |&n| n, |n| after(5, n))
+            .boxed()
+    },
+    |flux| {
+        flux.window_timeout(9, ms(5))
+            .flat_map(|window| window)
+            .boxed()
+    },
+];
+
+#[test]
+fn an_upstream_that_is_left_waiting_gives_its_permit_back() {
+    run_paused(async || {
+        for (index, operator) in EMITTING_MEANWHILE.into_iter().enumerate() {
+            let permit = Arc::new(Semaphore::new(1));
+            let counting = count_with(&permit, operator(slow_holder(&permit)));
+            let count = tokio::time::timeout(HOUR, counting).await;
+            assert_eq!(count, Ok(3), "operator {index}");
+        }
+    });
+}
+
+#[test]
+fn a_placed_upstream_that_is_left_waiting_goes_on_on_its_scheduler() {
+    each_pool(async |pool| {
+        let permit = Arc::new(Semaphore::new(1));
+        let places = slow_holder(&permit).map(|_| here()).subscribe_on(&pool);
+        let places = places.buffer_ready(9).map_async(move |places| {
+            let permit = Arc::clone(&permit);
+            async move { permit.acquire().await.map(|_| places).unwrap() }
+        });
+        let places = values(places).await.concat();
+        assert_eq!(places.len(), 3);
+        assert!(
+            places.iter().all(|place| place.starts_with("pool")),
+            "{places:?}"
+        );
+    });
+}
+
+#[test]
+fn a_trigger_that_is_left_waiting_gives_its_permit_back() {
+    run_paused(async || {
+        let permit = Arc::new(Semaphore::new(1));
+        let trigger = slow_holder(&permit)
+            .filter(|_| false)
+            .concat_with(Flux::never());
+        let flux = Flux::range(0, 3).take_until_other(trigger).boxed();
+        let count = tokio::time::timeout(HOUR, count_with(&permit, flux)).await;
+        assert_eq!(count, Ok(3));
+    });
+}
+
+#[test]
+fn an_upstream_that_was_left_is_read_again_at_once_and_one_value_ahead_at_most() {
+    run_paused(async || {
+        let ((sender, receiver), taken) = (futures::channel::mpsc::unbounded(), Counter::default());
+        let batches = Flux::from_stream(receiver).map(taken.tap()).buffer_ready(9);
+        let mut batches = batches.into_stream();
+        let send = |values: [i32; 2]| values.map(|n| sender.unbounded_send(n).unwrap());
+        let mut next = || batches.next().now_or_never().unwrap().unwrap().unwrap();
+        send([1, 2]);
+        assert_eq!(next(), [1, 2]);
+        send([3, 4]);
+        assert_eq!(next(), [3, 4]);
+        send([5, 6]);
+        tokio::time::sleep(HOUR).await;
+        assert_eq!(taken.get(), 5);
+        assert_eq!(next(), [5, 6]);
+    });
 }
 
 /// A placed flatten has a ready inner and one that waits. The reader takes the first value, and is

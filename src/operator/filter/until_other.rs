@@ -8,9 +8,10 @@ use futures::Stream;
 use pin_project::pin_project;
 
 use crate::Error;
+use crate::operator::flatten::hosted::close_timed;
 use crate::operator::prefetch::Leader;
 use crate::stage::{
-    Closed, Consumer, Env, Erased, Fed, Feed, Next, PAUSED, Publisher, Source, Stage, Typed, polled,
+    Closed, Consumer, Env, Erased, Fed, Feed, Next, PAUSED, Publisher, Source, Stage, polled,
 };
 
 pub(crate) fn take_until_other<P: Publisher, S: Source>(
@@ -19,7 +20,7 @@ pub(crate) fn take_until_other<P: Publisher, S: Source>(
     env: Env<'_>,
 ) -> Erased<P::Item> {
     let other = Leader::start(other, env);
-    let stage = Typed::close(upstream, env);
+    let stage = close_timed(upstream, env);
     let upstream = stage.stream;
     let taking = Closed::feeding(TakingUntil { other, upstream });
     Stage::guard(taking, stage.place.past_guard(), stage.count, env)

@@ -7,6 +7,7 @@ use futures::Stream;
 use pin_project::pin_project;
 
 use super::{After, Alarm, Timer, later};
+use crate::operator::flatten::hosted::close_timed;
 use crate::stage::{
     Closed, Consumer, Count, Env, Erased, Fed, Feed, Next, Publisher, Source, Stage, Typed, polled,
 };
@@ -17,7 +18,7 @@ pub(crate) fn timeout<P: Publisher>(
     alarm: impl Alarm<P::Item>,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    watch(Typed::close(upstream, env), alarm, env, |alarm| {
+    watch(close_timed(upstream, env), alarm, env, |alarm| {
         let message = format_args!("no value or completion {}", alarm.describe());
         Closed::failed(Error::of(ErrorKind::Timeout, message))
     })
@@ -29,7 +30,7 @@ pub(crate) fn timeout_or<P: Publisher, S: Source<Item = P::Item>>(
     fallback: S,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let (stage, kept) = (Typed::close(upstream, env), env.keep());
+    let (stage, kept) = (close_timed(upstream, env), env.keep());
     let count = stage.count.or(S::COUNT);
     watch(stage.counted(count), alarm, env, move |_| {
         fallback.start(kept.get())
@@ -142,7 +143,8 @@ pub(crate) fn deadline<P: Publisher>(
 ) -> Erased<P::Item> {
     let mut timer = Timer::new(env.home());
     let deadline = later(timer.now(), limit);
-    env.close(upstream).with_guard(env, |mut upstream| {
+    let stage = close_timed(upstream, env).erase();
+    stage.with_guard(env, |mut upstream| {
         polled(move |cx| {
             if timer.poll_until(deadline, cx)?.is_pending() {
                 return upstream.poll(cx);

@@ -8,7 +8,7 @@ use crate::types::Subscriber;
 
 /// `operator/subscribe/deliver.rs`.
 ///
-/// Fails if `Demand::poll_take` does not look again after it has left its waker.
+/// Fails if `Demand::take_counted` does not look again after it has left its waker.
 #[test]
 fn a_request_wakes_a_subscriber_that_is_running_out() {
     check(3, || {
@@ -41,7 +41,7 @@ fn inners_that_move_home_wake_their_reader() {
 
 /// `operator/flatten/pulls.rs`.
 ///
-/// Fails if `Inlet::flush` does not read `is_rung` again.
+/// Fails if `Inlet::flush` does not look for the keys that came early.
 #[test]
 fn an_inner_that_is_woken_on_its_way_home_is_polled() {
     check(2, || {
@@ -166,5 +166,25 @@ fn each_value_goes_to_one_rail_and_the_ending_to_all() {
         let mut seen: Vec<_> = seen.try_iter().collect();
         seen.sort_by_key(|(values, _)| values.len());
         assert_eq!(seen, [(vec![], None), (vec![7], None)]);
+    });
+}
+
+/// `operator/prefetch/tended.rs`.
+///
+/// Fails if `Relay::set` does not wake the task when the source is woken after it was left.
+#[test]
+fn a_source_that_is_left_waiting_goes_on_and_its_value_is_not_lost() {
+    check(2, || {
+        let ((sink, rest), went_on) = (sinks::one(), Latch::default());
+        let opener = went_on.clone();
+        let rest = Flux::from_try_stream(rest.flux()).do_on_next(move |_| opener.open());
+        let mut batches = Flux::just(0)
+            .concat_with(rest)
+            .buffer_ready(9)
+            .into_stream();
+        assert_eq!(block_on(batches.next()).unwrap().unwrap(), [0]);
+        thread::spawn(move || sink.try_emit_value(1).unwrap());
+        went_on.wait();
+        assert_eq!(read(batches), (vec![vec![1]], None));
     });
 }
