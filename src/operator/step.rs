@@ -127,12 +127,36 @@ impl<S: Feed<T>, T, O: Step<T>> Stream for Steps<S, T, O, O::State> {
 
     #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<O::Output>> {
-        // A step that emits most of its values polls for each, which is less code.
-        if O::HOLDS {
-            let mut output = None;
-            let fed = ready!(self.feed(cx, &mut output)?);
-            return Poll::Ready(fed.and(output).map(Ok));
-        }
+        // Chosen in a constant, or the compiler would look through both for each step of a chain.
+        let poll: fn(_, &mut Context<'_>) -> _ = const {
+            if O::HOLDS {
+                Self::feed_one
+            } else {
+                Self::poll_each
+            }
+        };
+        poll(self, cx)
+    }
+}
+
+impl<S: Feed<T>, T, O: Step<T>> Feed<O::Output> for Steps<S, T, O, O::State> {
+    #[inline]
+    fn poll_feed<K: Consumer<O::Output>>(
+        self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        consumer: &mut K,
+    ) -> Fed {
+        // After a step that holds, upstream has one kind of consumer to be compiled for.
+        let feed: fn(_, &mut Context<'_>, &mut K) -> _ =
+            const { if O::HOLDS { pull } else { Self::feed } };
+        feed(self, cx, consumer)
+    }
+}
+
+impl<S: Feed<T>, T, O: Step<T>> Steps<S, T, O> {
+    /// For a step that emits most of its values. It is less code than feeding.
+    #[inline]
+    fn poll_each(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<O::Output>> {
         let mut this = self.project();
         let Some(mut upstream) = this.upstream.as_mut().as_pin_mut() else {
             return Poll::Ready(None);
@@ -155,24 +179,14 @@ impl<S: Feed<T>, T, O: Step<T>> Stream for Steps<S, T, O, O::State> {
         this.upstream.set(None);
         Poll::Ready(last)
     }
-}
 
-impl<S: Feed<T>, T, O: Step<T>> Feed<O::Output> for Steps<S, T, O, O::State> {
     #[inline]
-    fn poll_feed<K: Consumer<O::Output>>(
-        self: Pin<&mut Self>,
-        cx: &mut Context<'_>,
-        consumer: &mut K,
-    ) -> Fed {
-        // Upstream then has only one kind of consumer to be compiled for, whatever follows.
-        if O::HOLDS {
-            return pull(self, cx, consumer);
-        }
-        self.feed(cx, consumer)
+    fn feed_one(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<O::Output>> {
+        let mut output = None;
+        let fed = ready!(self.feed(cx, &mut output)?);
+        Poll::Ready(fed.and(output).map(Ok))
     }
-}
 
-impl<S: Feed<T>, T, O: Step<T>> Steps<S, T, O> {
     #[inline]
     fn feed(
         self: Pin<&mut Self>,

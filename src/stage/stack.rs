@@ -12,6 +12,7 @@ use std::task::{Context, Poll};
 use futures::Stream;
 
 use super::{Closed, Next};
+use crate::sync::thread_local;
 use crate::{Error, hooks};
 
 /// Three quarters of what a thread has by default.
