@@ -218,6 +218,21 @@ fn a_job_with_no_thread_is_rejected_and_the_pool_recovers() {
     });
 }
 
+/// The one stack is that of `single` itself, so the OS refuses the thread of a producer.
+#[test]
+fn a_producer_on_single_with_no_thread_is_rejected_and_other_jobs_go_on() {
+    let name = "a_producer_on_single_with_no_thread_is_rejected_and_other_jobs_go_on";
+    with_room_for_one_stack(name, || {
+        let pool = schedulers::new_single("big").stack_size(GIB);
+        let pool = pool.build().unwrap();
+        let rows = tokio_flux::Flux::blocking(|out| out.send(7)).subscribe_on(&pool);
+        let error = rows.count().block().unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Rejected);
+        assert!(error.to_string().contains("refused a thread"), "{error}");
+        assert_eq!(call(&pool, thread_name).wait().unwrap(), "big-1");
+    });
+}
+
 /// The OS refuses an elastic pool its second thread while the first is blocked.
 #[test]
 fn a_job_that_is_refused_a_thread_runs_on_an_existing_one() {

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use self::seat::{Maker, lend};
-use self::streams::{Queued, Streams};
+use self::streams::Streams;
 use crate::error::nonzero;
 use crate::operator::call::{Fallible, Thunk};
 use crate::operator::create::Callable;
@@ -138,14 +138,9 @@ impl<R: 'static> Confined<R> {
         E: Into<BoxError> + 'static,
     {
         Mono::new(self.work(f, |Self(shared, _), (f, site), env| {
-            let queued = shared.streams.queued();
-            let started = queued.clone();
-            let call = Thunk::new(|| {
-                Queued::start(started);
-                lend(f)
-            });
+            let call = Thunk::new(|| lend(f));
             let origin = Origin::Stream(Closed::new(Callable::new(Fallible(call), ())), Count::One);
-            shared.start(origin, Count::One, site, queued, env)
+            shared.start(origin, Count::One, site, env)
         }))
     }
 
@@ -172,14 +167,10 @@ impl<R: 'static> Confined<R> {
         E: Into<BoxError> + 'static,
     {
         Flux::new(self.work(f, |Self(shared, _), (f, site), env| {
-            let queued = shared.streams.queued();
-            let (started, streaming) = (queued.clone(), shared.streams.add());
-            let produce = move |out: &mut Emitter<'_, T>| {
-                Queued::start(started);
-                streaming.run(|| lend(|value| f(value, out)))
-            };
+            let streaming = shared.streams.add();
+            let produce = |out: &mut Emitter<'_, T>| streaming.run(|| lend(|value| f(value, out)));
             let origin = Origin::Blocking(Some(Box::new(produce)));
-            shared.start(origin, Count::Many, site, queued, env)
+            shared.start(origin, Count::Many, site, env)
         }))
     }
 
@@ -224,27 +215,25 @@ impl<R: 'static> Confined<R> {
 
 impl Shared {
     /// Submits `origin`, and leaves what follows to its reader. It gives up on work that stays
-    /// `queued` behind stuck streams.
+    /// queued behind stuck streams.
     #[inline]
     fn start<T: Send + 'static>(
         &self,
         origin: Origin<T>,
         count: Count,
         site: Site,
-        queued: Option<Arc<Queued>>,
         env: Env<'_>,
     ) -> Erased<T> {
-        let target = Some(Target::at(self.scheduler.clone(), site));
-        let receiver = env.home().spawn(origin, None, target, env.reading.prefetch);
-        let stage = Stage {
-            head: receiver.as_head(),
-            place: Place::Reader,
-            ..Stage::source(Closed::Remote(receiver), Content::Passive, count)
+        let submit = || {
+            let target = Some(Target::at(self.scheduler.clone(), site));
+            let receiver = env.home().spawn(origin, None, target, env.reading.prefetch);
+            Stage {
+                head: receiver.as_head(),
+                place: Place::Reader,
+                ..Stage::source(Closed::Remote(receiver), Content::Passive, count)
+            }
         };
-        match queued {
-            Some(queued) => queued.watch(stage, &self.streams, env),
-            None => stage,
-        }
+        self.streams.submit(submit, env)
     }
 }
 

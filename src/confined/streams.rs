@@ -1,11 +1,15 @@
 //! Giving up on work that is queued behind streams, which may be waiting for that very work.
 //!
-//! The counts are only polled, by a timer, so no wake-up depends on them.
+//! # Protocol
+//!
+//! A stream is counted and then submitted; any work is submitted and then reads the count. No stream
+//! overtakes older work in the queue. So work that streams can keep from every value is watched.
+//!
+//! After that the counts are only polled, by a timer, so no wake-up depends on them.
 
 use std::mem;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::task::{Poll, ready};
 use std::time::Duration;
 
@@ -14,7 +18,8 @@ use futures::stream;
 use super::seat::Maker;
 use crate::error::catch;
 use crate::operator::time::Timer;
-use crate::stage::{Env, Erased};
+use crate::stage::{Closed, Count, Env, Erased};
+use crate::sync::AtomicUsize;
 use crate::{Error, ErrorKind};
 
 /// How long work waits for any value to change hands while streams have them all.
@@ -44,9 +49,43 @@ impl Streams {
         Streaming(Arc::clone(self))
     }
 
-    /// `None` unless new work may have to wait for a stream.
-    pub(super) fn queued(&self) -> Option<Arc<Queued>> {
-        (self.accepted.load(Relaxed) >= self.values).then(Arc::default)
+    /// Submits a call, or a stream that has been added, and watches it if it may wait for streams.
+    #[inline]
+    pub(super) fn submit<T: Send + 'static>(
+        self: &Arc<Self>,
+        submit: impl FnOnce() -> Erased<T>,
+        env: Env<'_>,
+    ) -> Erased<T> {
+        let work = submit();
+        let itself = usize::from(work.count == Count::Many);
+        if self.accepted.load(Relaxed) < self.values + itself {
+            return work;
+        }
+        Arc::clone(self).watch(work, env)
+    }
+
+    /// Fails `work` if it has not started, and no value has changed hands for [`LONGEST_WAIT`].
+    fn watch<T: Send + 'static>(self: Arc<Self>, work: Erased<T>, env: Env<'_>) -> Erased<T> {
+        let mut timer = Timer::new(env.home());
+        let (mut deadline, mut loans) = (timer.now() + LONGEST_WAIT, self.maker.loans());
+        work.with_guard(env, |mut work| {
+            stream::poll_fn(move |cx| {
+                let next = work.poll(cx);
+                if next.is_ready() || matches!(&work, Closed::Remote(task) if task.has_started()) {
+                    return next;
+                }
+                loop {
+                    ready!(timer.poll_until(deadline, cx))?;
+                    let before = mem::replace(&mut loans, self.maker.loans());
+                    if loans == before && self.have_every_value() {
+                        break;
+                    }
+                    deadline = timer.now() + LONGEST_WAIT;
+                }
+                let why = format!("streams have held every confined value for {LONGEST_WAIT:?}");
+                Poll::Ready(Some(Err(Error::of(ErrorKind::Rejected, why))))
+            })
+        })
     }
 
     fn have_every_value(&self) -> bool {
@@ -69,47 +108,5 @@ impl Streaming {
 impl Drop for Streaming {
     fn drop(&mut self) {
         self.0.accepted.fetch_sub(1, Relaxed);
-    }
-}
-
-/// Work that found streams on every value.
-#[derive(Default)]
-pub(super) struct Queued {
-    has_started: AtomicBool,
-}
-
-impl Queued {
-    pub(super) fn start(queued: Option<Arc<Self>>) {
-        queued.inspect(|queued| queued.has_started.store(true, Relaxed));
-    }
-
-    /// Fails `work` if it has not started, and no value has changed hands for [`LONGEST_WAIT`].
-    pub(super) fn watch<T: Send + 'static>(
-        self: Arc<Self>,
-        work: Erased<T>,
-        streams: &Arc<Streams>,
-        env: Env<'_>,
-    ) -> Erased<T> {
-        let mut timer = Timer::new(env.home());
-        let mut deadline = timer.now() + LONGEST_WAIT;
-        let (streams, mut loans) = (Arc::clone(streams), streams.maker.loans());
-        work.with_guard(env, |mut work| {
-            stream::poll_fn(move |cx| {
-                let next = work.poll(cx);
-                if next.is_ready() || self.has_started.load(Relaxed) {
-                    return next;
-                }
-                loop {
-                    ready!(timer.poll_until(deadline, cx))?;
-                    let before = mem::replace(&mut loans, streams.maker.loans());
-                    if loans == before && streams.have_every_value() {
-                        break;
-                    }
-                    deadline = timer.now() + LONGEST_WAIT;
-                }
-                let why = format!("streams have held every confined value for {LONGEST_WAIT:?}");
-                Poll::Ready(Some(Err(Error::of(ErrorKind::Rejected, why))))
-            })
-        })
     }
 }

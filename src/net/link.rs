@@ -12,7 +12,6 @@
 use std::io::{self, Read};
 use std::mem;
 use std::pin::Pin;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, Waker};
 
@@ -20,11 +19,10 @@ use bytes::Bytes;
 use socket2::SockRef;
 use tokio::io::{AsyncRead, ReadBuf};
 use tokio::net::tcp::OwnedReadHalf;
-use tokio::sync::Notify;
 
 use super::errors::{closed_error, socket_error};
 use crate::Error;
-use crate::sync::Mutex;
+use crate::sync::{AtomicBool, Mutex, Notify};
 
 pub(super) struct Link {
     input: Mutex<Input>,

@@ -19,13 +19,14 @@ use super::keyed::Keyed;
 use super::line::Line;
 use super::load::Load;
 use super::stamp::Stamp;
-use super::timer::{Clock, real_timeout};
+use super::timer::{Clock, Dial, real_timeout};
+use super::timetable::Timetable;
 use super::watchdog::Watchdog;
 use super::{Executor, Identity, Job, Site, Stats, TaskEvent, report_panic};
 use crate::sync::{AtomicBool, AtomicUsize, Mutex, fence};
 use crate::{Error, ErrorKind};
 
-/// Cancelled jobs that may linger in a queue, beyond one for each live job.
+/// Cancelled jobs that may linger in a queue, beyond one for each live job and every two workers.
 const SWEEP_SLACK: usize = 1024;
 
 /// How a scheduler treats more work than it has threads for.
@@ -76,8 +77,13 @@ pub(super) struct Core {
     pub(super) shared: AtomicUsize,
     /// Cancelled on closing, or with the last handle. It stops periodic tasks and waits for room.
     pub(super) closing: CancellationToken,
+    /// Set just before that, for those who cannot afford its lock.
+    is_closing: AtomicBool,
     /// Tasks that disposal could not reach through the queue. A plain job never gets here.
     registry: Mutex<Slab<Weak<dyn Runnable>>>,
+    /// Its workers' lines, which are queues too.
+    pub(super) lines: Mutex<Slab<Weak<Line>>>,
+    pub(super) timetable: Timetable,
     /// What each thread is running.
     running: ThreadLocal<CachePadded<AtomicCell<Option<Site>>>>,
     /// Jobs cancelled in the queue since it was last swept.
@@ -94,7 +100,7 @@ pub(super) struct Core {
 impl Core {
     pub(super) fn new(parts: Parts, this: &Weak<Self>) -> Self {
         let (identity, claim) = Identity::claim(&parts.name, Weak::clone(this));
-        let executor = Arc::from(parts.executor);
+        let executor: Arc<dyn Executor> = Arc::from(parts.executor);
         let layers = match parts.clock {
             Clock::None => Layers::default(),
             _ => Layers::new(&identity, &executor, &parts.decorators),
@@ -107,6 +113,14 @@ impl Core {
         let threads = threads.unwrap_or_else(|| executor.parallelism()).max(1);
         let capacity = parts.limits.max_queued.saturating_add(threads);
         let permits = |n: usize| Arc::new(Semaphore::new(n.min(Semaphore::MAX_PERMITS)));
+        let self_blocked = permits(threads - 1);
+        let is_our_pool = parts.owns_threads || executor.runtime().is_some();
+        // Where nothing takes a waiting producer's place, it is one more blocked thread.
+        let producers = if threads == 1 || (is_our_pool && parts.limits.lends_places) {
+            permits(threads)
+        } else {
+            Arc::clone(&self_blocked)
+        };
         Self {
             is_observed: outermost.is_some() || parts.watchdog.is_some() || !parts.hooks.is_empty(),
             identity,
@@ -124,13 +138,16 @@ impl Core {
             disposed: AtomicBool::new(false),
             shared: AtomicUsize::new(0),
             closing: CancellationToken::new(),
+            is_closing: AtomicBool::new(false),
             registry: Mutex::default(),
+            lines: Mutex::default(),
+            timetable: Timetable::default(),
             running: ThreadLocal::new(),
             stale: AtomicUsize::new(0),
             suspended: AtomicUsize::new(0),
             delayed: permits(capacity),
-            producers: permits(threads),
-            self_blocked: permits(threads - 1),
+            producers,
+            self_blocked,
         }
     }
 
@@ -156,7 +173,7 @@ impl Core {
     }
 
     #[inline]
-    fn is_decorated(&self) -> bool {
+    pub(super) fn is_decorated(&self) -> bool {
         self.layers.outermost().is_some()
     }
 
@@ -181,6 +198,8 @@ impl Core {
 
     pub(super) fn sweep(&self) {
         self.layers.each(|layer| layer.sweep());
+        let lines = upgrade_all(&self.lines.lock());
+        lines.iter().for_each(|line| line.sweep());
         self.executor.sweep();
     }
 
@@ -198,7 +217,17 @@ impl Core {
 
     pub(super) fn close(&self) {
         self.closed.store(true, SeqCst);
+        self.begin_closing();
+    }
+
+    pub(super) fn begin_closing(&self) {
+        self.is_closing.store(true, Relaxed);
         self.closing.cancel();
+    }
+
+    #[inline]
+    pub(super) fn is_closing(&self) -> bool {
+        self.is_closing.load(Relaxed)
     }
 
     pub(super) fn mark_disposed(&self) {
@@ -229,7 +258,10 @@ impl Core {
     pub(super) fn abandon(&self) {
         self.load.leave();
         self.executor.abandoned();
-        if self.stale.fetch_add(1, Relaxed) >= SWEEP_SLACK + self.load.get() {
+        let stale = self.stale.fetch_add(1, Relaxed);
+        // Half, since a line that only its stale turn keeps alive is counted on both sides.
+        let worth_a_sweep = || SWEEP_SLACK + self.load.get() + self.lines.lock().len() / 2;
+        if stale >= SWEEP_SLACK && stale >= worth_a_sweep() {
             self.stale.store(0, Relaxed);
             self.sweep();
         }
@@ -250,11 +282,7 @@ impl Core {
     }
 
     pub(super) fn registered(&self) -> Vec<Arc<dyn Runnable>> {
-        let registry = self.registry.lock();
-        registry
-            .iter()
-            .filter_map(|(_, task)| task.upgrade())
-            .collect()
+        upgrade_all(&self.registry.lock())
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -278,11 +306,13 @@ impl Core {
         self.running.iter().filter_map(|slot| slot.load())
     }
 
-    /// Takes a place among the delayed and periodic tasks.
-    pub(super) fn reserve_delayed(&self) -> Result<OwnedSemaphorePermit, Error> {
+    /// Takes a place among the delayed and periodic tasks, and finds the clock that it follows.
+    pub(super) fn reserve_delayed(&self) -> Result<(Dial, OwnedSemaphorePermit), Error> {
+        let dial = self.clock.dial()?;
         self.ensure_open()?;
         let permit = Arc::clone(&self.delayed).try_acquire_owned();
-        permit.map_err(|_| self.rejected("has too many delayed tasks (see max_queued)"))
+        let full = |_| self.rejected("has too many delayed tasks (see max_queued)");
+        Ok((dial, permit.map_err(full)?))
     }
 
     pub(super) fn stats(&self) -> Stats {
@@ -336,6 +366,10 @@ impl Core {
         let message = format_args!("scheduler {:?} {why}", self.identity.name());
         Error::of(ErrorKind::Rejected, message)
     }
+}
+
+fn upgrade_all<T: ?Sized>(all: &Slab<Weak<T>>) -> Vec<Arc<T>> {
+    all.iter().filter_map(|(_, one)| one.upgrade()).collect()
 }
 
 impl Drop for Core {

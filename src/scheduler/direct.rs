@@ -5,14 +5,11 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use tokio::runtime::Handle;
-use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::Sleep;
-
 use super::core::Core;
 use super::current::{Current, is_tokio_worker};
 use super::line::Line;
 use super::stamp::Stamp;
+use super::timer::later;
 use super::{Disposable, Site, Task, TaskEvent, Venue, Work, park};
 use crate::error::catch;
 use crate::{Error, hooks};
@@ -81,35 +78,33 @@ fn submit<F: FnOnce() + Send + 'static>(
         take_room(core).inspect_err(rejected)?;
         None
     } else {
-        Some(reserve_timer(core, delay).inspect_err(rejected)?)
+        Some(core.reserve_delayed().inspect_err(rejected)?)
     };
-    let venue = Venue::Direct(Arc::clone(core), line.cloned());
+    let venue = match line {
+        Some(line) => Venue::InLine(Arc::clone(line)),
+        None => Venue::Direct(Arc::clone(core)),
+    };
     let task = Task::unannounced(Direct(PhantomData), Some(f), venue, site, due);
     if task.is_observed {
         wrap(&task);
     }
     let disposable = Disposable::new(&task);
-    // Neither is in the executor's queue, where disposal would find it.
-    let refused = (line.is_some() || timer.is_some()) && !task.enrol();
-    if let Some(line) = line {
+    // Disposal finds a task in the executor's queue or in a line, and must be told of any other.
+    let waits_elsewhere = timer.is_some() || (line.is_some() && core.is_decorated());
+    let refused = waits_elsewhere && !task.enrol();
+    if let Some(line) = line.filter(|_| waits_elsewhere) {
         line.adopt(&disposable);
     }
     match timer {
         None => task.start_counted(core),
-        Some((clock, timer, reservation)) => task.start_after(&clock, timer, reservation),
+        Some((dial, reservation)) => {
+            task.start_at(core, &dial, later(dial.now(), delay), reservation);
+        }
     }
     if refused {
         return Err(core.disposed_error());
     }
     Ok(disposable)
-}
-
-fn reserve_timer(
-    core: &Core,
-    delay: Duration,
-) -> Result<(Handle, Sleep, OwnedSemaphorePermit), Error> {
-    let timer = core.clock.make(|| tokio::time::sleep(delay))?;
-    Ok((core.clock.runtime()?, timer, core.reserve_delayed()?))
 }
 
 fn take_room(core: &Core) -> Result<(), Error> {

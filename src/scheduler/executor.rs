@@ -68,12 +68,14 @@ pub trait Executor: Send + Sync + 'static {
         None
     }
 
-    /// Whether a job may call [`wait`](Self::wait).
+    /// Whether a job may call [`wait`](Self::wait). By default, only if that leaves another thread.
     fn can_wait(&self) -> bool {
-        true
+        self.parallelism() > 1
     }
 
-    /// Blocks the calling job until `event`. Other jobs should be able to run in its place.
+    /// Blocks the calling job until `event`, and lets other jobs run in its place if it can.
+    ///
+    /// The scheduler does not count on that: it keeps one thread clear of `Flux::blocking` producers.
     fn wait(&self, event: Pin<&mut dyn Future<Output = ()>>) {
         park::block_on(event);
     }
@@ -120,6 +122,18 @@ impl Job {
         self.0.as_ref().is_some_and(|task| task.has_given_way())
     }
 
+    /// Whether it may hold its thread while it waits for other work.
+    pub(super) fn may_wait(&self) -> bool {
+        self.0.as_ref().is_some_and(|task| task.may_wait())
+    }
+
+    /// Cancels its task.
+    pub(super) fn cancel(mut self) {
+        if let Some(task) = self.0.take() {
+            task.cancel();
+        }
+    }
+
     /// Whether nothing is left to run, so that the job may as well be dropped.
     pub fn is_cancelled(&self) -> bool {
         self.0.as_ref().is_none_or(|task| task.is_cancelled())
@@ -150,6 +164,12 @@ pub(super) trait Runnable: Send + Sync {
     fn is_cancelled(&self) -> bool;
 
     fn has_given_way(&self) -> bool;
+
+    fn may_wait(&self) -> bool {
+        false
+    }
+
+    fn cancel(self: Arc<Self>) {}
 
     fn home(&self) -> Option<&Handle> {
         None

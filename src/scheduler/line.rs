@@ -2,60 +2,69 @@
 
 use std::collections::VecDeque;
 use std::mem;
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, Weak};
+
+use crossbeam_utils::CachePadded;
 
 use super::core::Core;
 use super::executor::Runnable;
 use super::pacer::SLICE;
 use super::{Disposable, Job};
 use crate::Error;
-use crate::sync::{Instant, Mutex};
+use crate::sync::{AtomicBool, Instant, Mutex};
 
 /// A worker's jobs. While it has any, the line has one [`Turn`] with the executor.
 ///
 /// `active` is set by the push that finds it clear, which submits the line, and cleared by the turn
-/// that finds no job. Both hold the lock, so no job is left behind.
+/// that finds no job. Both hold the lock, so no job is left behind. `disposed` is set under it too, so
+/// a job or a task that comes meanwhile is cancelled either by `dispose` or by whoever brings it.
 pub(crate) struct Line {
-    core: Arc<Core>,
-    state: Mutex<State>,
+    pub(super) core: Arc<Core>,
+    /// Its place among the scheduler's lines.
+    key: usize,
+    disposed: AtomicBool,
+    state: CachePadded<Mutex<State>>,
 }
 
 #[derive(Default)]
 struct State {
     jobs: VecDeque<Job>,
     active: bool,
-    disposed: bool,
-    /// Every unfinished task, and some finished ones.
+    /// Every unfinished task that may wait outside the line, and some finished ones.
     tasks: Vec<Disposable>,
-    /// The length of `tasks` at which finished tasks and cancelled jobs are cleared out.
+    /// The length of `tasks` at which finished ones are cleared out.
     prune_at: usize,
 }
 
 impl Line {
     pub(super) fn new(core: &Arc<Core>) -> Arc<Self> {
-        Arc::new(Self {
+        Arc::new_cyclic(|this| Self {
             core: Arc::clone(core),
-            state: Mutex::default(),
+            key: core.lines.lock().insert(Weak::clone(this)),
+            disposed: AtomicBool::new(false),
+            state: CachePadded::default(),
         })
     }
 
     pub(super) fn dispose(&self) {
         let mut state = self.state.lock();
-        state.disposed = true;
-        let tasks = mem::take(&mut state.tasks);
+        self.disposed.store(true, Relaxed);
+        let (jobs, tasks) = (mem::take(&mut state.jobs), mem::take(&mut state.tasks));
         drop(state);
+        jobs.into_iter().for_each(Job::cancel);
         // Newest first, so that no task runs after an earlier one was cancelled.
         tasks.iter().rev().for_each(Disposable::dispose);
     }
 
     pub(super) fn is_disposed(&self) -> bool {
-        self.state.lock().disposed
+        self.disposed.load(Relaxed)
     }
 
     /// Makes `task` one of those that disposing the worker cancels.
     pub(super) fn adopt(&self, task: &Disposable) {
         let mut state = self.state.lock();
-        if state.disposed {
+        if self.is_disposed() {
             drop(state);
             return task.dispose();
         }
@@ -71,11 +80,10 @@ impl Line {
     /// one, and with it users' captures.
     fn prune(&self, mut tasks: Vec<Disposable>) {
         tasks.retain(|task| !task.is_disposed());
-        self.sweep();
         let mut state = self.state.lock();
         state.prune_at = 2 * tasks.len() + 16;
         state.tasks.append(&mut tasks);
-        if state.disposed {
+        if self.is_disposed() {
             drop(state);
             self.dispose();
         }
@@ -83,6 +91,10 @@ impl Line {
 
     pub(super) fn push(self: &Arc<Self>, job: Job) {
         let mut state = self.state.lock();
+        if self.is_disposed() {
+            drop(state);
+            return job.cancel();
+        }
         state.jobs.push_back(job);
         if !mem::replace(&mut state.active, true) {
             drop(state);
@@ -106,13 +118,20 @@ impl Line {
         job
     }
 
-    fn sweep(&self) {
+    /// Drops the cancelled jobs.
+    pub(super) fn sweep(&self) {
         let mut state = self.state.lock();
         let jobs = mem::take(&mut state.jobs).into_iter();
         let (cancelled, live): (VecDeque<_>, _) = jobs.partition(Job::is_cancelled);
         state.jobs = live;
         drop(state);
         drop(cancelled);
+    }
+}
+
+impl Drop for Line {
+    fn drop(&mut self) {
+        self.core.lines.lock().remove(self.key);
     }
 }
 

@@ -45,6 +45,11 @@ impl Load {
         (self.entry.entered.load(SeqCst) - left) as usize
     }
 
+    /// How many jobs have ended so far.
+    pub(super) fn ended(&self) -> u64 {
+        self.left.load(Relaxed)
+    }
+
     /// Counts a new job, if there is room and nobody is waiting for it.
     #[inline]
     pub(super) fn try_enter(&self) -> bool {

@@ -30,6 +30,7 @@ mod stats;
 mod task;
 mod threads;
 pub(crate) mod timer;
+mod timetable;
 mod watchdog;
 mod worker;
 
@@ -93,7 +94,7 @@ struct Owner(CachePadded<Arc<Core>>);
 
 impl Drop for Owner {
     fn drop(&mut self) {
-        self.0.closing.cancel();
+        self.0.begin_closing();
     }
 }
 

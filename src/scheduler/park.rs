@@ -22,11 +22,6 @@ impl Wake for Unpark {
 
 /// Unlike the `block_on` of Tokio or of futures, this may be nested, and what it polls may block.
 pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
-    block_on_with(future, thread::park)
-}
-
-/// Polls `future`, and calls `idle` until it is woken. `idle` must return on an `unpark`.
-pub(super) fn block_on_with<F: Future>(future: F, mut idle: impl FnMut()) -> F::Output {
     let unpark = Arc::new(Unpark {
         thread: thread::current(),
         woken: AtomicBool::new(false),
@@ -39,7 +34,7 @@ pub(super) fn block_on_with<F: Future>(future: F, mut idle: impl FnMut()) -> F::
             return output;
         }
         while !unpark.woken.swap(false, Acquire) {
-            idle();
+            thread::park();
         }
     }
 }

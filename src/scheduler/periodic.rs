@@ -1,31 +1,50 @@
-//! Tasks that repeat: a loop on the scheduler's clock, which submits one run at a time.
+//! Tasks that repeat: an alarm submits a run, and the end of that run sets the next alarm.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use tokio::sync::oneshot;
-use tokio::time::{Instant, Interval};
-use tokio_util::sync::CancellationToken;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::Instant;
 
 use super::core::Core;
 use super::disposable::Dispose;
 use super::hook::Wrappers;
 use super::line::Line;
-use super::{Disposable, Site, TaskEvent, direct, timer};
+use super::timer::{Dial, later};
+use super::timetable::{self, Alarm, Slot};
+use super::{Disposable, Site, TaskEvent, direct};
 use crate::context::Ambient;
 use crate::error::nonzero;
-use crate::sync::Mutex;
+use crate::sync::{AtomicBool, Mutex};
 use crate::{Error, ErrorKind, hooks};
 
+/// A tick that is no later than this has not missed the next, as in Tokio's `Interval`. Timers are
+/// too coarse to keep a short period otherwise.
+const TOLERANCE: Duration = Duration::from_millis(5);
+
+/// It is kept alive by its alarm or by its run, and never has both.
 struct Periodic<F> {
-    /// The hooks wrap it once, and so do not see its runs being submitted.
-    f: Mutex<(F, Wrappers)>,
-    stop: CancellationToken,
-    /// The latest run.
-    run: Mutex<Disposable>,
+    /// The hooks wrap it once, and so do not see its runs being submitted. It is taken when dropped.
+    f: Mutex<Option<(F, Wrappers)>>,
+    /// `dispose` sets this and then reads `latest`; others write `latest` and then read this.
+    stopped: AtomicBool,
+    latest: Mutex<Latest>,
+    period: Duration,
+    dial: Dial,
+    ambient: Ambient,
     core: Arc<Core>,
     line: Option<Arc<Line>>,
     site: Site,
+    _reservation: OwnedSemaphorePermit,
+}
+
+#[derive(Clone)]
+struct Latest {
+    alarm: Slot,
+    /// When an alarm last rang.
+    rang: Instant,
+    run: Disposable,
 }
 
 pub(super) fn schedule<F: FnMut() + Send + 'static>(
@@ -39,92 +58,135 @@ pub(super) fn schedule<F: FnMut() + Send + 'static>(
     nonzero("period", period)?;
     core.observe(TaskEvent::ScheduledRepetitively);
     let rejected = |_: &Error| core.observe(TaskEvent::Rejected);
-    let ticks = core.clock.make(|| timer::ticks(first_delay, period));
-    let ticks = ticks.inspect_err(rejected)?;
-    let reservation = core.reserve_delayed().inspect_err(rejected)?;
+    let (dial, reservation) = core.reserve_delayed().inspect_err(rejected)?;
+    let now = dial.now();
+    let first = core.timetable.slot(&dial, later(now, first_delay));
     let periodic = Arc::new(Periodic {
-        f: Mutex::new((f, Wrappers::new(Some(core), site))),
-        stop: core.closing.child_token(),
-        run: Mutex::new(Disposable::finished()),
+        f: Mutex::new(Some((f, Wrappers::new(Some(core), site)))),
+        stopped: AtomicBool::new(false),
+        latest: Mutex::new(Latest {
+            alarm: first,
+            rang: now,
+            run: Disposable::finished(),
+        }),
+        period,
+        dial,
+        ambient: Ambient::capture(),
         core: Arc::clone(core),
         line: line.cloned(),
         site,
+        _reservation: reservation,
     });
     let disposable = Disposable::new(&periodic);
     if let Some(line) = line {
         line.adopt(&disposable);
     }
-    let ambient = Ambient::capture();
-    core.clock.runtime()?.spawn(async move {
-        let _reservation = reservation;
-        let repeat = periodic.repeat(ticks, ambient);
-        periodic.stop.run_until_cancelled(repeat).await;
-    });
+    periodic.set_alarm(first);
     Ok(disposable)
 }
 
-impl<F: FnMut() + Send + 'static> Periodic<F> {
-    async fn repeat(self: &Arc<Self>, mut ticks: Interval, mut ambient: Ambient) {
-        loop {
-            let due = ticks.tick().await;
-            // The caller looks at `stop` only when this waits, and a late tick does not.
-            if self.stop.is_cancelled() {
-                return;
-            }
-            let submitted = Instant::now();
-            let _ = ambient.run(|| self.submit(submitted - due)).await;
-            if submitted.elapsed() > ticks.period() {
-                // Tokio would fire this missed tick at once.
-                ticks.tick().await;
-            }
-        }
+impl<F> Periodic<F> {
+    fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed) || self.core.is_closing()
     }
 
-    /// Submits the run of a tick that came `late`. The result resolves when that has ended, in any way.
-    fn submit(self: &Arc<Self>, late: Duration) -> oneshot::Receiver<()> {
-        let (running, ended) = oneshot::channel();
-        let periodic = Arc::clone(self);
-        let run = move || {
-            let _running = running;
-            if !periodic.stop.is_cancelled() {
-                let (f, wrappers) = &mut *periodic.f.lock();
-                wrappers.around(f);
-            }
+    /// When to run after the tick that was `due`, which `rang` and whose run has ended `now`.
+    fn next_tick(&self, due: Instant, rang: Instant, now: Instant) -> Instant {
+        let missed_until = if now - rang > self.period {
+            now
+        } else if rang - due > TOLERANCE {
+            rang
+        } else {
+            due
         };
-        let line = self.line.as_ref();
-        match direct::tick(&self.core, line, late, run, self.site) {
+        let into_period = (missed_until - due).as_nanos() % self.period.as_nanos();
+        let into_period = Duration::from_nanos(into_period.try_into().unwrap_or(0));
+        later(missed_until, self.period - into_period)
+    }
+}
+
+impl<F: FnMut() + Send + 'static> Periodic<F> {
+    fn set_alarm(self: &Arc<Self>, slot: Slot) {
+        timetable::set(&self.core, &self.dial, slot, Arc::<Self>::clone(self));
+    }
+
+    fn submit(self: &Arc<Self>, now: Instant) {
+        let mut latest = self.latest.lock();
+        latest.rang = now;
+        let late = now - latest.alarm.due();
+        drop(latest);
+        let (tick, line) = (Tick(Arc::clone(self)), self.line.as_ref());
+        match direct::tick(&self.core, line, late, || tick.run(), self.site) {
             Ok(run) => {
-                self.run.lock().clone_from(&run);
-                // `dispose` cancels and then reads `run`: one of us sees the other.
-                if self.stop.is_cancelled() {
+                self.latest.lock().run.clone_from(&run);
+                if self.stopped.load(Relaxed) {
                     run.dispose();
                 }
             }
             Err(error) if error.kind() != ErrorKind::Disposed => hooks::handle_error(error),
             Err(_) => {}
         }
-        ended
+    }
+}
+
+/// One run. However it ends, dropping it sets the next alarm.
+struct Tick<F: FnMut() + Send + 'static>(Arc<Periodic<F>>);
+
+impl<F: FnMut() + Send + 'static> Tick<F> {
+    fn run(self) {
+        if !self.0.is_stopped()
+            && let Some((f, wrappers)) = &mut *self.0.f.lock()
+        {
+            wrappers.around(f);
+        }
+    }
+}
+
+impl<F: FnMut() + Send + 'static> Drop for Tick<F> {
+    fn drop(&mut self) {
+        let (periodic, now) = (&self.0, self.0.dial.now());
+        let mut latest = periodic.latest.lock();
+        let due = periodic.next_tick(latest.alarm.due(), latest.rang, now);
+        let slot = periodic.core.timetable.slot(&periodic.dial, due);
+        latest.alarm = slot;
+        drop(latest);
+        periodic.set_alarm(slot);
+    }
+}
+
+impl<F: FnMut() + Send + 'static> Alarm for Periodic<F> {
+    fn is_off(&self) -> bool {
+        self.is_stopped()
+    }
+
+    fn ring(self: Arc<Self>, now: Instant) {
+        if !self.is_stopped() {
+            self.ambient.clone().run(|| self.submit(now));
+        }
     }
 }
 
 impl<F: Send> Dispose for Periodic<F> {
     fn dispose(self: Arc<Self>) {
-        self.stop.cancel();
-        let run = self.run.lock().clone();
+        self.stopped.store(true, Relaxed);
+        let Latest { alarm, run, .. } = self.latest.lock().clone();
+        self.core.timetable.remove(alarm);
         run.dispose();
     }
 
     fn is_disposed(&self) -> bool {
-        self.stop.is_cancelled()
+        self.is_stopped()
     }
 }
 
 impl<F> Drop for Periodic<F> {
     fn drop(&mut self) {
+        let f = self.f.lock().take();
         self.core.observe(TaskEvent::Cancelled);
-        if !self.stop.is_cancelled() {
+        if !self.is_stopped() {
             let why = "a periodic task has stopped, since its runtime has shut down";
             hooks::handle_error(Error::of(ErrorKind::Disposed, why));
         }
+        hooks::contain(|| drop(f));
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::core::Core;
@@ -13,11 +12,10 @@ impl Scheduler {
     /// Takes a place among the producers that may hold a thread while they wait for a reader.
     pub(crate) fn reserve_producer(
         &self,
-        home: Handle,
     ) -> impl Future<Output = Result<OwnedSemaphorePermit, Error>> + use<> {
         let core = Arc::clone(self.core());
         async move {
-            reserve_producer(&core, &home).await.inspect_err(|_| {
+            reserve_producer(&core).await.inspect_err(|_| {
                 // No task is going to be made, which would say so itself.
                 core.observe(TaskEvent::ScheduledOnce);
                 core.observe(TaskEvent::Rejected);
@@ -33,16 +31,10 @@ impl Scheduler {
     }
 }
 
-async fn reserve_producer(core: &Core, home: &Handle) -> Result<OwnedSemaphorePermit, Error> {
+async fn reserve_producer(core: &Core) -> Result<OwnedSemaphorePermit, Error> {
     core.ensure_open()?;
-    // While the producer waits, nothing would drive the reader's tasks and timers.
-    let stops_home = core
-        .executor
-        .runtime()
-        .is_some_and(|own| own.id() == home.id())
-        && home.runtime_flavor() == RuntimeFlavor::CurrentThread;
-    if stops_home || !core.executor.can_wait() {
-        let why = "shares its thread with the reader, so it cannot run Flux::blocking";
+    if !core.executor.can_wait() || (core.threads == 1 && !core.limits.lends_places) {
+        let why = "has no thread that may wait for a reader, so it cannot run Flux::blocking";
         let name = core.identity.name();
         return Err(Error::invalid(format_args!("scheduler {name:?} {why}")));
     }
@@ -50,7 +42,9 @@ async fn reserve_producer(core: &Core, home: &Handle) -> Result<OwnedSemaphorePe
         return Ok(permit);
     }
     if !core.limits.wait_for_room {
-        return Err(core.rejected("already has a blocking producer for each thread"));
+        return Err(
+            core.rejected("already has a blocking producer for each thread that it can spare")
+        );
     }
     let permit = core.wait_for(Arc::clone(&core.producers).acquire_owned());
     permit.await?.map_err(|_| core.disposed_error())

@@ -9,7 +9,7 @@ use crate::sync::{Instant, thread};
 const MAX_PENALTY: u16 = 256;
 
 /// Spins while that has been paying off: each failure doubles the number of waits that skip it.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Spin {
     skips_left: u16,
     penalty: u16,
@@ -38,6 +38,14 @@ impl Spin {
             self.penalty = (self.penalty * 2 + 1).min(MAX_PENALTY);
         }
         paid_off
+    }
+
+    /// What it has become after an [`attempt`](Self::attempt), for one that is kept in a `Cell`.
+    #[inline]
+    #[must_use]
+    pub(crate) fn after(mut self, spin: impl FnOnce() -> bool) -> Self {
+        self.attempt(spin);
+        self
     }
 
     /// Returns whether `ready` came true within `limit`. It is asked once each `gap`, since each look

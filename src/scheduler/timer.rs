@@ -26,33 +26,61 @@ pub(super) enum Clock {
 }
 
 impl Clock {
-    pub(super) fn runtime(&self) -> Result<Handle, Error> {
+    /// The clock that a delay which begins now, on this thread, follows.
+    pub(super) fn dial(&self) -> Result<Dial, Error> {
+        if matches!(self, Self::None) {
+            let why = "the immediate scheduler cannot delay a task";
+            return Err(Error::of(ErrorKind::Rejected, why));
+        }
+        let Some(runtime) = self.users_runtime() else {
+            return background().map(Dial::Background);
+        };
+        make(&runtime, || drop(time::sleep(Duration::ZERO)))?;
+        Ok(Dial::Users(runtime))
+    }
+
+    pub(super) fn now(&self) -> Instant {
+        now_on(self.users_runtime().as_ref())
+    }
+
+    fn users_runtime(&self) -> Option<Handle> {
         match self {
-            Self::Background => paused_runtime().map_or_else(|| background().cloned(), Ok),
-            Self::Runtime(handle) => Ok(handle.clone()),
-            Self::None => Err(Error::of(
-                ErrorKind::Rejected,
-                "the immediate scheduler cannot delay a task",
-            )),
+            Self::Runtime(handle) => Some(handle.clone()),
+            Self::Background | Self::None => paused_runtime(),
+        }
+    }
+}
+
+/// A runtime that has timers, and its clock.
+#[derive(Debug)]
+pub(super) enum Dial {
+    Background(&'static Handle),
+    Users(Handle),
+}
+
+impl Dial {
+    pub(super) fn runtime(&self) -> &Handle {
+        match self {
+            Self::Background(runtime) => runtime,
+            Self::Users(runtime) => runtime,
         }
     }
 
     pub(super) fn now(&self) -> Instant {
-        let runtime = match self {
-            Self::Runtime(handle) => Some(handle.clone()),
-            Self::Background | Self::None => paused_runtime(),
-        };
-        let Some(runtime) = runtime else {
-            return std::time::Instant::now().into();
-        };
-        let _entered = runtime.enter();
-        Instant::now()
+        match self {
+            Self::Background(_) => now_on(None),
+            Self::Users(runtime) => now_on(Some(runtime)),
+        }
     }
+}
 
-    /// Makes a timer on this clock.
-    pub(super) fn make<T>(&self, timer: impl FnOnce() -> T) -> Result<T, Error> {
-        make(&self.runtime()?, timer)
-    }
+/// The time on `runtime`, or else the real time.
+fn now_on(runtime: Option<&Handle>) -> Instant {
+    let Some(runtime) = runtime else {
+        return std::time::Instant::now().into();
+    };
+    let _entered = runtime.enter();
+    Instant::now()
 }
 
 /// Puts a `limit` on `f` that is in real time, whatever clock is paused.

@@ -20,10 +20,11 @@
 //! - `Arc`, `Weak`, `CancellationToken` and Tokio's semaphores. They run, but a thread is never
 //!   interrupted at them.
 //! - Tokio's runtimes. A spawned task or a blocking call simply gets a thread.
-//! - Time. No timer fires and each spin looks once, so there are no delays, no standstill and no
-//!   retry after a refused thread. A TTL is zero or endless.
+//! - Time. No timer fires and each spin looks once, so there are no delays, no standstill, no spare
+//!   loop and no retry after a refused thread. A TTL is zero or endless.
 //!   So only a rail ends a nap of `parallel/gather.rs`, and no jam of `operator/share` is stretched.
-//! - Sockets, and so `net/link.rs`, which is one lock around a socket and its reader's waker.
+//! - Sockets. The one in the models of `net/link.rs` never has bytes.
+//! - The values of a `Confined`, which are thread-locals behind one of Tokio's semaphores.
 //! - Some of what weak memory allows. Loom never lets a load see a later store, and it orders more
 //!   around a sequentially consistent fence than the language does.
 

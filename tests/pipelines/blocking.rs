@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 
 use futures::{Stream, StreamExt};
+use tokio::runtime::Handle;
 use tokio::task::JoinHandle;
 use tokio_flux::ErrorKind::{Cancelled, Failed, Invalid, Rejected};
 use tokio_flux::{Error, Flux, Mono, Scheduler, schedulers};
@@ -40,16 +41,10 @@ fn subscribe_on_places_only_the_producer() {
     });
 }
 
-/// A producer and the stage that reads it share one thread. Where that cannot work, it is refused.
+/// A producer and the stage that reads it share one thread.
 #[test]
 fn a_producer_does_not_starve_its_own_consumer() {
     each_pool(async |pool| {
-        let same = rows(5000, &pool).publish_on(&pool).map(|n| n);
-        let outcome = signals(same).await;
-        assert!(outcome == (upto(5000), None) || outcome == (vec![], Some(Invalid)));
-    });
-    run(async || {
-        let pool = elastic("pool", 1);
         let same = rows(5000, &pool).publish_on(&pool).map(|n| n);
         assert_eq!(values(same).await, upto(5000));
     });
@@ -123,30 +118,37 @@ fn an_ended_producer_has_given_up_its_place() {
 
 /// An export that holds the only connection while it waits, and a read that has taken its place and
 /// is blocked on that connection.
-async fn export_and_blocked_read() -> (
+async fn export_and_blocked_read(
+    pool: &Scheduler,
+) -> (
     impl Stream<Item = Result<i32, Error>> + Unpin,
     JoinHandle<Result<(), Error>>,
 ) {
-    let (pool, connection) = (elastic("db", 1), Arc::new(Mutex::new(())));
+    let connection = Arc::new(Mutex::new(()));
     let (held, reads) = (Arc::clone(&connection), Counter::default());
     let export = Flux::blocking(move |out| {
         let _connection = held.lock().unwrap();
         (0..100_000).try_for_each(|n| out.send(n))
     });
-    let mut export = export.subscribe_on(&pool).into_stream();
+    let mut export = export.subscribe_on(pool).into_stream();
     export.next().await.unwrap().unwrap();
     let read = Mono::just(())
         .map(reads.tap())
         .map(move |()| drop(connection.lock()));
-    let read = tokio::spawn(read.subscribe_on(&pool));
+    let read = tokio::spawn(read.subscribe_on(pool));
     reads.reaches(1).await;
     (export, read)
 }
 
+/// Both at once, since each waits out a standstill.
+fn on_elastic_and_single(test: impl AsyncFn(Scheduler) + Send + 'static) {
+    run(async move || _ = futures::join!(test(elastic("db", 1)), test(single("db"))));
+}
+
 #[test]
 fn a_producer_resumes_although_the_job_in_its_place_waits_for_it() {
-    run(async || {
-        let (export, read) = export_and_blocked_read().await;
+    on_elastic_and_single(async |pool| {
+        let (export, read) = export_and_blocked_read(&pool).await;
         assert_eq!(values(export).await.len(), 99_999);
         read.await.unwrap().unwrap();
     });
@@ -154,14 +156,14 @@ fn a_producer_resumes_although_the_job_in_its_place_waits_for_it() {
 
 #[test]
 fn a_cancelled_producer_frees_what_the_job_in_its_place_waits_for() {
-    run(async || {
-        let (export, read) = export_and_blocked_read().await;
+    on_elastic_and_single(async |pool| {
+        let (export, read) = export_and_blocked_read(&pool).await;
         drop(export);
         assert!(read.await.unwrap().is_ok());
     });
 }
 
-/// The producer has the only thread, so nothing drives that runtime's timers or renews its budget.
+/// The consumer needs that runtime's timers and budget.
 #[test]
 fn a_producer_on_single_lets_an_async_consumer_run_beside_it() {
     run(async || {
@@ -182,5 +184,83 @@ fn a_producer_on_single_lets_an_async_consumer_run_beside_it() {
             .map_async(consume)
             .count();
         assert_eq!(count.await.unwrap(), 1_000);
+    });
+}
+
+/// A producer on `pool` with a stalled reader, once it has given up its place.
+async fn stalled(pool: &Scheduler) -> impl Stream<Item = Result<i32, Error>> + Unpin + use<> {
+    let mut rows = rows(1000, pool).into_stream();
+    rows.next().await.unwrap().unwrap();
+    Mono::from_supplier(|| ()).subscribe_on(pool).await.unwrap();
+    rows
+}
+
+#[test]
+fn the_tasks_and_timers_of_single_go_on_while_its_producer_waits() {
+    run(async || {
+        let pool = single("pool");
+        let runtime = Mono::from_supplier(Handle::current).subscribe_on(&pool);
+        let (runtime, rows) = (runtime.await.unwrap(), stalled(&pool).await);
+        let timer = runtime.spawn(async { tokio::time::sleep(ms(1)).await });
+        timer.await.unwrap();
+        assert_eq!(values(rows).await.len(), 999);
+    });
+}
+
+#[test]
+fn a_producer_on_single_may_have_its_reader_on_that_runtime() {
+    run(async || {
+        let pool = single("pool");
+        let runtime = Mono::from_supplier(Handle::current).subscribe_on(&pool);
+        let reader = runtime.await.unwrap().spawn(values(rows(5000, &pool)));
+        assert_eq!(reader.await.unwrap(), upto(5000));
+    });
+}
+
+/// The job in the producer's place blocks until the reader has had every value.
+#[test]
+fn a_producer_on_single_is_not_buried_under_a_later_job() {
+    run(async || {
+        let pool = single("pool");
+        let (rows, _blocked) = (stalled(&pool).await, occupy(&pool).await);
+        assert_eq!(values(rows).await.len(), 999);
+    });
+}
+
+/// A second producer is refused while the first has a reader.
+#[test]
+fn producers_on_single_follow_each_other() {
+    run(async || {
+        let pool = single("pool");
+        let first = stalled(&pool).await;
+        assert_eq!(signals(rows(1, &pool)).await, (vec![], Some(Rejected)));
+        drop(first);
+        assert_eq!(values(stalled(&pool).await).await.len(), 999);
+    });
+}
+
+#[test]
+fn a_producer_on_single_takes_its_turn_among_the_jobs() {
+    run(async || {
+        let (pool, log) = (single("pool"), Arc::new(Mutex::new(Vec::new())));
+        let note = |what| {
+            let log = Arc::clone(&log);
+            move || log.lock().unwrap().push(what)
+        };
+        let (gate, produced) = (Gate::default(), note("producer"));
+        let block = gate.blocker();
+        pool.schedule(note("before")).unwrap();
+        let producer = Flux::<()>::blocking(move |_| {
+            block();
+            produced();
+            ok(())
+        });
+        let producer = tokio::spawn(values(producer.subscribe_on(&pool)));
+        gate.reached().await;
+        pool.schedule(note("after")).unwrap();
+        gate.open();
+        producer.await.unwrap();
+        idle(&pool).await;
+        assert_eq!(*log.lock().unwrap(), ["before", "producer", "after"]);
     });
 }

@@ -42,6 +42,30 @@ async fn delays_and_now_follow_the_clock_of_a_borrowed_runtime() {
     assert_eq!(elsewhere.join().unwrap(), start + 4 * HOUR);
 }
 
+/// A hundred delays end at the same instant.
+#[tokio::test(start_paused = true)]
+async fn equal_delays_end_in_the_order_in_which_they_began() {
+    let (pool, (sender, ran)) = (schedulers::from_handle(Handle::current()), mpsc::channel());
+    for n in 0..100 {
+        let sender = sender.clone();
+        let task = move || sender.send(n).unwrap();
+        pool.schedule_after(HOUR, task).unwrap();
+    }
+    sleep(2 * HOUR).await;
+    assert!(ran.try_iter().eq(0..100));
+}
+
+/// The scheduler is already asleep until a later task.
+#[tokio::test(start_paused = true)]
+async fn a_shorter_delay_does_not_wait_for_a_longer_one() {
+    let (pool, probe) = (schedulers::from_handle(Handle::current()), Probe::default());
+    pool.schedule_after(9 * HOUR, || {}).unwrap();
+    sleep(HOUR).await;
+    pool.schedule_after(HOUR, probe.task()).unwrap();
+    sleep(2 * HOUR).await;
+    assert_eq!(probe.runs(), 1);
+}
+
 /// A paused runtime jumps an hour ahead while it holds a scheduler with threads of its own.
 #[tokio::test(start_paused = true)]
 async fn now_follows_the_callers_paused_clock() {

@@ -70,7 +70,7 @@ fn a_stage_is_wrapped_once_for_all_of_its_runs() {
 
 #[test]
 fn a_blocking_producer_is_wrapped() {
-    each(ALL, |rig| {
+    each(LENDING, |rig| {
         let log = Log::default();
         let (pool, note) = (rig.named("pool", 1, Hooked(log.clone())), log.task());
         let rows = Flux::blocking(move |out| {

@@ -78,7 +78,7 @@ fn a_periodic_task_is_scheduled_once_and_each_tick_has_an_ending() {
 
 #[test]
 fn every_kind_of_refusal_is_counted() {
-    each(OWN_CLOCK, |rig| {
+    each(OWN_THREADS, |rig| {
         let pool = metered(rig, Limits::queue(1).wait(ms(500)));
         let _delayed = [(); 2].map(|()| pool.schedule_after(HOUR, || {}).unwrap());
         pool.schedule_after(HOUR, || {}).unwrap_err();
@@ -152,7 +152,7 @@ fn a_failure_is_counted_only_where_it_happened() {
 
 #[test]
 fn a_producer_whose_reader_leaves_is_cancelled() {
-    each(ALL, |rig| {
+    each(LENDING, |rig| {
         let pool = metered(rig, Limits::default());
         let rows = Flux::blocking(|out| (0_u64..).try_for_each(|n| out.send(n)));
         let mut rows = rows.subscribe_on(&pool).into_stream();

@@ -4,6 +4,7 @@ use std::sync::{Arc, Barrier, mpsc};
 use std::time::Instant;
 use std::{hint, thread};
 
+use futures::executor::block_on_stream;
 use tokio::runtime::Handle;
 use tokio_flux::{BoxError, ErrorKind, Flux, Mono, Scheduler};
 
@@ -176,16 +177,34 @@ fn a_task_can_spawn_on_a_full_pool() {
     });
 }
 
-/// While it waited, it would stop that reader.
+/// Nothing takes the place of a producer there, so its consumer needs a thread that is kept free.
 #[test]
-fn single_refuses_a_blocking_producer_whose_reader_lives_there() {
-    let pool = Rig::new(Kind::Single, false).pool(1);
-    let rows = Flux::blocking(|out| (0..1_000).try_for_each(|n| out.send(n)));
-    let count = rows.subscribe_on(&pool).count();
-    let (sender, outcome) = mpsc::channel();
-    let read_there = async move { sender.send(count.await).unwrap() };
-    pool.schedule(|| drop(tokio::spawn(read_there))).unwrap();
-    let error = recv(&outcome).unwrap_err();
+fn producers_leave_one_thread_of_a_users_executor_free() {
+    let read = |pool: &Scheduler| {
+        let rows = Flux::blocking(|out| (0..5_000).try_for_each(|n| out.send(n)));
+        rows.subscribe_on(pool).publish_on(pool).map(|n| n)
+    };
+    let rig = Rig::new(Kind::Custom, false);
+    let error = read(&rig.pool(1)).count().block().unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Invalid);
     assert!(error.to_string().contains("cannot run Flux::blocking"));
+
+    let pool = rig.pool(2);
+    let mut first = block_on_stream(read(&pool).into_stream());
+    first.next().unwrap().unwrap();
+    assert_eq!(failure(read(&pool).count().block()), ErrorKind::Rejected);
+    assert_eq!(first.flatten().count(), 4_999);
+}
+
+/// A spare thread stands by while the jobs are short, and is needed as soon as they block.
+#[test]
+fn a_pool_that_was_busy_with_short_jobs_grows_when_they_block() {
+    let threads = thread::available_parallelism().unwrap().get() + 4;
+    let pool = Rig::new(Kind::Elastic, false).pool(threads);
+    let (sender, met) = mpsc::channel();
+    for _ in 0..20 {
+        (0..2_000).for_each(|_| drop(pool.schedule(|| {}).unwrap()));
+        meet(&pool, threads, &sender);
+        (0..threads).for_each(|_| recv(&met));
+    }
 }

@@ -40,11 +40,7 @@ where
         let target = env.subscribe_on.cloned().unwrap_or_else(default);
         let (home, produce, prefetch) = (env.home(), self.produce, env.reading.prefetch);
         let mut started = Box::pin(async move {
-            let permit = match target
-                .scheduler
-                .reserve_producer(home.runtime.clone())
-                .await
-            {
+            let permit = match target.scheduler.reserve_producer().await {
                 Ok(permit) => permit,
                 Err(error) => return Closed::failed(error),
             };

@@ -27,6 +27,9 @@ const MAX_PARALLEL_THREADS: usize = 4096;
 const STACK_SIZES: std::ops::RangeInclusive<usize> = 64 << 10..=1 << 30;
 
 /// Begins a scheduler with one thread, which runs jobs first in, first out.
+///
+/// A [`Flux::blocking`](crate::Flux::blocking) producer takes its turn among them, but on a thread of
+/// its own, as if on an elastic pool with [`max_threads(1)`](Builder::max_threads).
 #[doc(alias = "newSingle")]
 pub fn new_single(name: impl Into<String>) -> Builder<Single> {
     Builder::new(name, Single(()))

@@ -11,11 +11,12 @@ pub(crate) fn inherited_runtime() -> Option<Handle> {
 }
 
 #[derive(Debug)]
-pub(in crate::scheduler) struct ClockHold;
+pub(in crate::scheduler) enum ClockHold {}
 
 impl ClockHold {
-    pub(in crate::scheduler) fn new(_home: Option<&Handle>) -> Self {
-        Self
+    #[inline]
+    pub(in crate::scheduler) fn new(_home: Option<&Handle>) -> Option<Self> {
+        None
     }
 
     pub(in crate::scheduler) fn enter(&self) -> impl Sized + use<> {}

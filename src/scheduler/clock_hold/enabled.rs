@@ -52,33 +52,31 @@ impl Drop for Entered {
 
 #[derive(Debug)]
 pub(in crate::scheduler) struct ClockHold {
-    paused: Option<Handle>,
+    paused: Handle,
     anchor: Option<Arc<Anchor>>,
 }
 
 impl ClockHold {
-    /// For a task that belongs to `home`, or else to the current runtime.
-    pub(in crate::scheduler) fn new(home: Option<&Handle>) -> Self {
+    /// For a task that belongs to `home`, or else to the current runtime, if that is paused.
+    #[inline]
+    pub(in crate::scheduler) fn new(home: Option<&Handle>) -> Option<Self> {
         let paused = match home {
             Some(home) => is_paused(home).then(|| home.clone()),
             None => paused_runtime(),
         };
-        Self {
+        paused.map(|paused| Self {
             paused,
             anchor: None,
-        }
+        })
     }
 
     /// Until the result is dropped, what this thread schedules follows the same clock.
     pub(in crate::scheduler) fn enter(&self) -> impl Sized + use<> {
-        let enter = |runtime| Entered(INHERITED.replace(Some(runtime)));
-        self.paused.clone().map(enter)
+        Entered(INHERITED.replace(Some(self.paused.clone())))
     }
 
     pub(in crate::scheduler) fn hold(&mut self) {
-        if let (Some(runtime), None) = (&self.paused, &self.anchor) {
-            self.anchor = Some(anchor(runtime));
-        }
+        self.anchor.get_or_insert_with(|| anchor(&self.paused));
     }
 
     /// The clock is free once the result is dropped.
@@ -97,11 +95,17 @@ impl ClockHold {
     }
 }
 
+#[inline]
 fn is_paused(runtime: &Handle) -> bool {
-    runtime.runtime_flavor() == RuntimeFlavor::CurrentThread && {
-        let _entered = runtime.enter();
-        let (before, real) = (Instant::now(), std::time::Instant::now());
+    runtime.runtime_flavor() == RuntimeFlavor::CurrentThread && stands_still(runtime)
+}
+
+fn stands_still(runtime: &Handle) -> bool {
+    let _entered = runtime.enter();
+    let before = Instant::now();
+    Instant::now() == before && {
         // A coarse clock gives the same time twice without being paused.
+        let real = std::time::Instant::now();
         while std::time::Instant::now() == real {}
         Instant::now() == before
     }

@@ -77,11 +77,13 @@ impl Backlog {
         }
     }
 
-    /// A job that has given way is passed over, or it would take its thread straight back.
+    /// A job that has given way is passed over, or it would take its thread straight back. So is one
+    /// that may wait, since it could keep older jobs from that thread for as long as it likes.
     fn take_newest(&mut self, newer: impl Iterator<Item = Job>) -> Option<Job> {
         let left = mem::take(&mut self.left_of_streak).checked_sub(1)?;
         self.extend(newer);
-        let newest = self.jobs.iter().rposition(|job| !job.has_given_way())?;
+        let may_overtake = |job: &Job| !job.may_wait() && !job.has_given_way();
+        let newest = self.jobs.iter().rposition(may_overtake)?;
         self.left_of_streak = left;
         self.jobs.remove(newest)
     }

@@ -81,6 +81,10 @@ impl Executor for Elastic {
         self.threads.counts()
     }
 
+    fn can_wait(&self) -> bool {
+        true
+    }
+
     fn wait(&self, event: Pin<&mut dyn Future<Output = ()>>) {
         self.pool.lend_permit(|| park::block_on(event));
     }
@@ -170,6 +174,7 @@ impl Watch {
 fn drain(mut this: Loop, background: &Handle, ttl: Duration) {
     let sleeper = Sleeper::new();
     loop {
+        this.stand_by_if_spare();
         let mut next = this.next_job();
         while let Some(first) = &next {
             // Entered once for a run of jobs, since all threads share a runtime's reference count.

@@ -16,11 +16,16 @@
 //! then reads the queue; a fence stands in the middle of each, so one sees the other. An owed search
 //! is looked for under the same lock that frees a permit or admits a loop.
 //!
+//! While every core has a loop that is getting through short jobs, one more would only take turns
+//! with them. So it *stands by*, and an owed search is left for the next loop that rests. The spare
+//! one looks at the pace after each [`NAP`]. Once that has slowed, it clears `has_spare` and rests.
+//!
 //! A job that waits for its reader *lends* its permit, and gets one back before any queued job does.
 //! After a [`STANDSTILL`] it goes on without, and the permits are *overdrawn* until a loop rests.
 
 mod backlog;
 pub(super) mod elastic;
+mod pace;
 mod queue;
 pub(super) mod runtime;
 
@@ -33,6 +38,7 @@ use std::time::Duration;
 use crossbeam_utils::CachePadded;
 
 use self::backlog::Order;
+use self::pace::{Laps, NAP, Pace};
 use self::queue::Queue;
 use super::{Job, Spin};
 use crate::Error;
@@ -61,7 +67,9 @@ struct Pool {
     recall: AtomicBool,
     /// Idle loops are to exit.
     closed: AtomicBool,
+    laps: CachePadded<Laps>,
     permits: usize,
+    cores: usize,
     host: Box<dyn Host>,
 }
 
@@ -81,6 +89,9 @@ struct Crew {
     rests: u64,
     /// A loop has been asked for and has not arrived.
     starting: bool,
+    /// A loop is standing by.
+    has_spare: bool,
+    pace: Pace,
 }
 
 /// A parked thread that can be given a permit.
@@ -130,7 +141,9 @@ impl Pool {
             crew: CachePadded::default(),
             recall: AtomicBool::new(false),
             closed: AtomicBool::new(false),
+            laps: CachePadded::default(),
             permits,
+            cores: std::thread::available_parallelism().map_or(1, usize::from),
             host: Box::new(host),
         })
     }
@@ -166,7 +179,8 @@ impl Pool {
 
     /// Finds a loop for an owed search, if a permit is free.
     fn settle(self: &Arc<Self>, mut crew: MutexGuard<'_, Crew>) {
-        if !crew.owed || crew.active >= self.permits {
+        let is_enough = crew.has_spare && crew.active >= self.cores;
+        if !crew.owed || crew.active >= self.permits || is_enough {
             return;
         }
         if let Some(sleeper) = crew.idle.pop_back() {
@@ -288,6 +302,8 @@ struct Loop {
     has_permit: bool,
     has_search: bool,
     spin: Spin,
+    /// The jobs of its present lap.
+    jobs: u32,
 }
 
 impl Loop {
@@ -296,7 +312,31 @@ impl Loop {
             pool,
             has_permit: hired,
             has_search: hired,
-            spin: Spin::default(),
+            spin: Spin::new(),
+            jobs: 0,
+        }
+    }
+
+    /// Call on a thread of the loop's own, before it begins. If it is spare, it is left with no permit.
+    fn stand_by_if_spare(&mut self) {
+        let pool = &self.pool;
+        let mut crew = pool.crew.lock();
+        let others = crew.active.saturating_sub(1);
+        let is_spare = self.has_search && !crew.has_spare && others >= pool.cores;
+        if !is_spare || !crew.pace.is_brisk(&pool.laps, others) {
+            return;
+        }
+        (self.has_permit, self.has_search) = (false, false);
+        (crew.has_spare, crew.owed) = (true, true);
+        pool.free_permit(crew);
+        loop {
+            std::thread::sleep(NAP);
+            let mut crew = pool.crew.lock();
+            let loops = crew.active.max(pool.cores);
+            crew.has_spare = crew.pace.is_brisk(&pool.laps, loops);
+            if !crew.has_spare {
+                return;
+            }
         }
     }
 
@@ -308,6 +348,7 @@ impl Loop {
                 if mem::take(&mut self.has_search) {
                     pool.give_up_search();
                 }
+                pool.laps.count(&mut self.jobs);
                 return Some(job);
             }
             self.has_search = self.has_search || !pool.searching.swap(true, SeqCst);

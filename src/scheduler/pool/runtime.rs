@@ -3,21 +3,20 @@
 use std::future::poll_fn;
 use std::mem;
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
 use std::task::Poll;
 
-use futures::FutureExt;
 use tokio::runtime::{self, Handle, RuntimeFlavor};
 use tokio::sync::oneshot;
 use tokio::task;
 
-use super::{Host, Loop, Order, Pool, Recruit, Sleeper};
+use super::{Host, Loop, Order, Pool, Recruit};
 use crate::Error;
 use crate::scheduler::current::is_tokio_worker;
 use crate::scheduler::pacer::SLICE;
 use crate::scheduler::threads::Threads;
-use crate::scheduler::{Executor, Job, ThreadCounts, park, timer};
-use crate::sync::{self, Instant, Mutex, thread};
+use crate::scheduler::{Executor, Job, ThreadCounts, park};
+use crate::sync::{self, Instant, Mutex};
 
 /// A loop's turn is a millisecond long, so Tokio's usual 61 turns between two looks at its timers and
 /// sockets would be too many.
@@ -59,12 +58,16 @@ impl OnRuntime {
     }
 
     fn new(handle: Handle, threads: Option<Arc<Threads>>, owner: impl Send + 'static) -> Self {
-        let order = match handle.runtime_flavor() {
-            RuntimeFlavor::CurrentThread => Order::Strict,
-            _ => Order::Adaptive,
+        let (order, aside) = match handle.runtime_flavor() {
+            RuntimeFlavor::CurrentThread => (Order::Strict, threads.clone()),
+            _ => (Order::Adaptive, None),
+        };
+        let host = Tasks {
+            runtime: handle.clone(),
+            aside,
         };
         Self {
-            pool: Pool::new(order, handle.metrics().num_workers(), handle.clone()),
+            pool: Pool::new(order, handle.metrics().num_workers(), host),
             handle,
             threads,
             owner: Mutex::new(Some(Box::new(owner))),
@@ -73,33 +76,6 @@ impl OnRuntime {
 
     fn has_one_thread(&self) -> bool {
         self.handle.runtime_flavor() == RuntimeFlavor::CurrentThread
-    }
-
-    /// No other thread can take the waiting job's place, so its own runs the queue meanwhile.
-    fn stand_in(&self, event: Pin<&mut dyn Future<Output = ()>>) {
-        // Nothing drives this runtime either, so new timers and sockets must go elsewhere.
-        let _entered = timer::background().map(Handle::enter);
-        let sleeper = Sleeper::new();
-        let mut this = Loop::new(Arc::clone(&self.pool), false);
-        this.has_permit = true;
-        park::block_on_with(event, || {
-            if sleeper.take_grant() {
-                this.resume();
-            }
-            if !this.has_permit {
-                return thread::park();
-            }
-            match this.next_job() {
-                // Nothing renews Tokio's budget here.
-                Some(job) => _ = task::coop::unconstrained(async { job.run() }).now_or_never(),
-                None => this.rest(Some(&sleeper)),
-            }
-        });
-        if !this.has_permit && !self.pool.withdraw(&sleeper) {
-            this.resume();
-        }
-        drop(this);
-        self.pool.regain_permit();
     }
 }
 
@@ -142,32 +118,60 @@ impl Executor for OnRuntime {
     }
 
     fn wait(&self, event: Pin<&mut dyn Future<Output = ()>>) {
-        if self.has_one_thread() {
-            return self.stand_in(event);
-        }
         task::block_in_place(|| self.pool.lend_permit(|| park::block_on(event)));
     }
 }
 
-impl Host for Handle {
+struct Tasks {
+    runtime: Handle,
+    /// Set for `single`, whose thread nothing else can take over: a job that may wait gets another.
+    aside: Option<Arc<Threads>>,
+}
+
+impl Host for Tasks {
     fn start_loop(&self, recruit: Recruit) {
-        sync::spawn(self, async { drain(recruit.arrive()).await });
+        let aside = self.aside.clone();
+        sync::spawn(&self.runtime, async {
+            drain(recruit.arrive(), aside).await;
+        });
         if is_tokio_worker() {
             // A task spawned by a worker waits in a slot that no other worker can steal from, for as
             // long as the present job runs. A second task pushes it out into the open.
-            sync::spawn(self, async {});
+            sync::spawn(&self.runtime, async {});
         }
     }
 }
 
-async fn drain(mut this: Loop) {
+async fn drain(mut this: Loop, aside: Option<Arc<Threads>>) {
     let mut since = Instant::now();
     while let Some(job) = this.next_job() {
+        if let Some(threads) = aside.as_ref().filter(|_| job.may_wait()) {
+            return run_aside(job, this, threads);
+        }
         job.run();
         if since.elapsed() >= SLICE || !task::coop::has_budget_remaining() {
             give_way(this.pool.permits).await;
             since = Instant::now();
         }
+    }
+}
+
+/// Runs `job` on a new thread. The loop goes with it, so the next job starts only when this one
+/// waits or ends.
+#[cold]
+fn run_aside(job: Job, this: Loop, threads: &Arc<Threads>) {
+    let runtime = Handle::current();
+    // Sent afterwards, so that the job is still here to be told if the thread is refused.
+    let (sender, receiver) = mpsc::channel::<(Job, Loop)>();
+    let spawned = threads.spawn(move || {
+        let _entered = runtime.enter();
+        if let Ok((job, _loop)) = receiver.recv() {
+            job.run();
+        }
+    });
+    match spawned {
+        Ok(()) => _ = sender.send((job, this)),
+        Err(refused) => job.reject(refused),
     }
 }
 

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
-use tokio::time::Sleep;
+use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Ending, Locked, Phase, Task, Venue, Work};
 use crate::scheduler::core::Core;
-use crate::scheduler::timer;
+use crate::scheduler::timer::{self, Dial};
+use crate::scheduler::timetable::{self, Alarm};
 use crate::{Error, ErrorKind};
 
 impl<W: Work> Task<W> {
@@ -52,23 +53,21 @@ impl<W: Work> Task<W> {
         core.load.leave();
     }
 
-    /// Queues a dormant task when `delay`, a timer of `clock`, is over.
-    pub(in crate::scheduler) fn start_after(
+    /// Queues a dormant task when `dial` shows `due`.
+    pub(in crate::scheduler) fn start_at(
         self: &Arc<Self>,
-        clock: &Handle,
-        delay: Sleep,
+        core: &Arc<Core>,
+        dial: &Dial,
+        due: Instant,
         reservation: OwnedSemaphorePermit,
     ) {
         let mut inner = self.inner.lock();
         if inner.phase == Phase::Dormant {
             inner.phase = Phase::Waiting;
-            inner.rare().reservation = Some(reservation);
+            let (rare, slot) = (inner.rare(), core.timetable.slot(dial, due));
+            (rare.slot, rare.reservation) = (Some(slot), Some(reservation));
             drop(inner);
-            let task = Arc::clone(self);
-            self.set_alarm(clock, async move {
-                delay.await;
-                task.release();
-            });
+            timetable::set(core, dial, slot, Arc::<Self>::clone(self));
         }
     }
 
@@ -95,7 +94,7 @@ impl<W: Work> Task<W> {
     }
 
     fn enqueue_first(self: &Arc<Self>, inner: Locked<'_, W>, core: &Arc<Core>) {
-        let in_line = matches!(self.venue, Venue::Direct(_, Some(_)));
+        let in_line = matches!(self.venue, Venue::InLine(_));
         let may_wait = core.limits.max_queue_wait.is_some()
             && (in_line || !core.owns_threads || core.is_crowded());
         self.enqueue(inner);
@@ -133,6 +132,7 @@ impl<W: Work> Task<W> {
     fn release(self: &Arc<Self>) {
         let mut inner = self.inner.lock();
         if inner.phase == Phase::Waiting {
+            inner.rare().slot = None;
             // On a paused clock, a delay ends early.
             inner.due = inner.due.min(self.stamp());
             self.requeue(inner);
@@ -161,6 +161,20 @@ impl<W: Work> Task<W> {
         if !inner.started && inner.phase != Phase::Done {
             inner.rare().alarm = Some(alarm);
         }
+    }
+}
+
+impl<W: Work> Alarm for Task<W> {
+    fn is_off(&self) -> bool {
+        self.is_stopped()
+    }
+
+    fn ring(self: Arc<Self>, _now: Instant) {
+        self.release();
+    }
+
+    fn strand(self: Arc<Self>) {
+        drop(Stranded(self));
     }
 }
 

@@ -41,6 +41,7 @@ use super::executor::Runnable;
 use super::hook::{self, Wrappers};
 use super::line::Line;
 use super::stamp::Stamp;
+use super::timetable::Slot;
 use super::{Job, Scheduler, Site, TaskEvent};
 use crate::Error;
 use crate::context::Ambient;
@@ -61,6 +62,11 @@ pub(crate) trait Work: Send + Sync + Sized + 'static {
     /// Receives the outcome, at most once. A task that was cancelled may have none.
     fn finish(task: &Task<Self>, outcome: Result<Self::Output, Error>);
 
+    /// Whether it is made to spend long in [`Task::wait`].
+    fn may_wait(&self) -> bool {
+        false
+    }
+
     /// The task has been `cancelled`, or else failed from outside. It may still be running.
     fn stopped(&self, _cancelled: bool) {}
 
@@ -75,8 +81,10 @@ pub(crate) enum Venue {
     Home(Handle),
     /// On a scheduler, for a pipeline with this home.
     Stage(Scheduler, Handle),
-    /// On a scheduler, for no pipeline, and perhaps in a worker's line.
-    Direct(Arc<Core>, Option<Arc<Line>>),
+    /// On a scheduler, for no pipeline.
+    Direct(Arc<Core>),
+    /// The same, in a worker's line.
+    InLine(Arc<Line>),
 }
 
 impl Venue {
@@ -85,7 +93,8 @@ impl Venue {
         match self {
             Self::Home(_) => None,
             Self::Stage(scheduler, _) => Some(scheduler.core()),
-            Self::Direct(core, _) => Some(core),
+            Self::Direct(core) => Some(core),
+            Self::InLine(line) => Some(&line.core),
         }
     }
 
@@ -93,14 +102,15 @@ impl Venue {
     fn home(&self) -> Option<&Handle> {
         match self {
             Self::Home(home) | Self::Stage(_, home) => Some(home),
-            Self::Direct(..) => None,
+            Self::Direct(_) | Self::InLine(_) => None,
         }
     }
 
     fn execute(&self, job: Job) {
         match self {
             Self::Home(home) => sync::spawn(home, async { Current::Home.run(|| job.run()) }),
-            Self::Direct(core, line) => core.execute(job, line.as_ref()),
+            Self::Direct(core) => core.execute(job, None),
+            Self::InLine(line) => line.core.execute(job, Some(line)),
             Self::Stage(scheduler, _) => scheduler.core().execute(job, None),
         }
     }
@@ -129,7 +139,6 @@ struct Inner<S> {
     /// The runner takes this out while it runs.
     body: Option<Body<S>>,
     rare: Option<Box<Rare>>,
-    clock: ClockHold,
 }
 
 /// What a plain job has no use for. It is kept apart because a task's cost is mostly the cache lines
@@ -140,7 +149,9 @@ struct Rare {
     verdict: Option<Error>,
     /// Its place in the scheduler's registry.
     key: Option<usize>,
-    /// The timer of its delay or of its wait in the queue.
+    /// Its place in the timetable, until its delay is over.
+    slot: Option<Slot>,
+    /// The timer of its wait in the queue.
     alarm: Option<AbortOnDropHandle<()>>,
     /// Its place among the delayed tasks, until it starts.
     reservation: Option<OwnedSemaphorePermit>,
@@ -148,11 +159,27 @@ struct Rare {
     sleeper: Option<Waker>,
     /// The runner takes these out while it runs. They are to be dropped outside the lock.
     wrappers: Wrappers,
+    /// Set if it belongs to a runtime whose clock is paused.
+    clock: Option<ClockHold>,
+}
+
+impl Rare {
+    #[cold]
+    fn with_clock(clock: ClockHold) -> Box<Self> {
+        Box::new(Self {
+            clock: Some(clock),
+            ..Self::default()
+        })
+    }
 }
 
 impl<S> Inner<S> {
     fn rare(&mut self) -> &mut Rare {
         self.rare.get_or_insert_default()
+    }
+
+    fn with_clock<R>(&mut self, f: impl FnOnce(&mut ClockHold) -> R) -> Option<R> {
+        self.rare.as_mut()?.clock.as_mut().map(f)
     }
 
     fn is_registered(&self) -> bool {
@@ -221,8 +248,7 @@ impl<W: Work> Task<W> {
                 ending: None,
                 due,
                 body: Some(Body { state, ambient }),
-                rare: None,
-                clock: ClockHold::new(venue.home()),
+                rare: ClockHold::new(venue.home()).map(Rare::with_clock),
             }),
             stopped: AtomicBool::new(false),
             is_observed: hook::any_shared() || venue.core().is_some_and(|core| core.is_observed),
@@ -250,9 +276,18 @@ impl<W: Work> Task<W> {
         self.stopped.load(Relaxed)
     }
 
-    /// Whether its scheduler has no other job.
-    pub(crate) fn is_alone(&self) -> bool {
-        self.venue.core().is_some_and(|core| core.load.get() <= 1)
+    /// How many jobs its scheduler has, queued or running.
+    pub(crate) fn load(&self) -> usize {
+        self.venue.core().map_or(0, |core| core.load.get())
+    }
+
+    /// How many jobs its scheduler has had that have ended.
+    pub(crate) fn jobs_ended(&self) -> u64 {
+        self.venue.core().map_or(0, |core| core.load.ended())
+    }
+
+    pub(crate) fn has_started(&self) -> bool {
+        self.inner.lock().started
     }
 
     pub(crate) fn is_done(&self) -> bool {
@@ -274,7 +309,7 @@ impl<W: Work> Task<W> {
             inner.due = self.stamp();
         }
         if self.venue.core().is_some() {
-            inner.clock.hold();
+            inner.with_clock(ClockHold::hold);
         }
         drop(inner);
         self.venue.execute(Job::new(self.clone()));
@@ -285,7 +320,7 @@ impl<W: Work> Task<W> {
     /// Ends a [`Task::wait`], if the task is in one.
     fn rouse(mut inner: Locked<'_, W>) {
         if let Some(sleeper) = inner.rare.as_mut().and_then(|rare| rare.sleeper.take()) {
-            inner.clock.hold();
+            inner.with_clock(ClockHold::hold);
             drop(inner);
             sleeper.wake();
         }
@@ -326,14 +361,22 @@ impl<W: Work> Runnable for Task<W> {
         self.inner.lock().gave_way
     }
 
+    fn may_wait(&self) -> bool {
+        self.work.may_wait()
+    }
+
+    fn cancel(self: Arc<Self>) {
+        Self::cancel(&self);
+    }
+
     fn home(&self) -> Option<&Handle> {
         self.venue.home()
     }
 
     fn line(&self) -> Option<&Arc<Line>> {
         match &self.venue {
-            Venue::Direct(_, line) => line.as_ref(),
-            Venue::Home(_) | Venue::Stage(..) => None,
+            Venue::InLine(line) => Some(line),
+            Venue::Home(_) | Venue::Stage(..) | Venue::Direct(_) => None,
         }
     }
 

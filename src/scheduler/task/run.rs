@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 
 use futures::task::waker_ref;
 
-use super::{Body, Ending, Locked, Phase, Task, Work};
+use super::{Body, ClockHold, Ending, Locked, Phase, Task, Work};
 use crate::error::{Error, catch};
 use crate::scheduler::current::{Current, is_tokio_worker};
 use crate::scheduler::{park, timer};
@@ -27,7 +27,7 @@ impl<W: Work> Task<W> {
         inner.phase = Phase::Running;
         inner.started = true;
         let (mut body, alarm) = (inner.body.take(), inner.end_wait());
-        let _clock = inner.clock.enter();
+        let _clock = inner.with_clock(|clock| clock.enter());
         drop(inner);
         drop(alarm);
         let _running = self.mark_running();
@@ -70,7 +70,7 @@ impl<W: Work> Task<W> {
                 return Poll::Ready(());
             }
             inner.rare().sleeper = Some(cx.waker().clone());
-            inner.clock.release();
+            inner.with_clock(ClockHold::release);
             Poll::Pending
         }));
         let wait = || {
@@ -140,7 +140,7 @@ impl<W: Work> Task<W> {
         } else {
             inner.phase = Phase::Parked;
             self.register(&mut inner);
-            inner.clock.release_after_yield();
+            inner.with_clock(ClockHold::release_after_yield);
             drop(inner);
             if let Some(core) = self.venue.core() {
                 core.load.leave();
@@ -154,7 +154,8 @@ impl<W: Work> Task<W> {
     fn conclude(&self, outcome: Outcome<W>) {
         let mut inner = self.inner.lock();
         inner.phase = Phase::Done;
-        let (rare, _clock) = (inner.rare.take(), inner.clock.release());
+        let _clock = inner.with_clock(ClockHold::release);
+        let rare = inner.rare.take();
         let (verdict, key) = rare.map_or((None, None), |rare| (rare.verdict, rare.key));
         let noted = inner.ending;
         drop(inner);

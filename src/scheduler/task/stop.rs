@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Ending, Locked, Phase, Task, Venue, Work};
+use super::{ClockHold, Ending, Locked, Phase, Task, Venue, Work};
 use crate::{Error, ErrorKind, hooks, sync};
 
 impl<W: Work> Task<W> {
@@ -111,10 +111,14 @@ impl<W: Work> Task<W> {
     /// Drops the body of a task that is not running, on this thread.
     fn end_here(&self, mut inner: Locked<'_, W>) {
         inner.phase = Phase::Done;
-        let _released = (inner.end_wait(), inner.clock.release());
+        let _released = (inner.end_wait(), inner.with_clock(ClockHold::release));
         let (ending, wrappers, body) = (inner.ending, inner.take_wrappers(), inner.body.take());
-        let key = inner.rare.take().and_then(|rare| rare.key);
+        let rare = inner.rare.take();
+        let (key, slot) = rare.map_or((None, None), |rare| (rare.key, rare.slot));
         drop(inner);
+        if let (Some(core), Some(slot)) = (self.venue.core(), slot) {
+            core.timetable.remove(slot);
+        }
         drop(wrappers);
         self.announce(ending.unwrap_or(Ending::Cancelled).into());
         hooks::contain(|| {

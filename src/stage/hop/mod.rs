@@ -25,7 +25,7 @@ mod receiver;
 mod sender;
 
 use std::cell::Cell;
-use std::mem;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 use std::task::{Context, Poll, Waker, ready};
 use std::time::Duration;
@@ -66,6 +66,9 @@ struct Hop<T> {
     mailbox: Mutex<Mailbox<T>>,
     reader_asleep: AtomicBool,
     writer_asleep: AtomicBool,
+    /// A hint for a reader that spins: the ending is in the mailbox.
+    has_ended: AtomicBool,
+    is_blocking: bool,
     prefetch: Prefetch,
     head: Option<Arc<dyn Head>>,
 }
@@ -80,15 +83,8 @@ struct Mailbox<T> {
     fed: Option<Weak<dyn Fed>>,
     /// The reader has gone.
     closed: bool,
-    husk: Option<Closed<T>>,
-}
-
-/// What a stage leaves when it completes.
-struct Last<T> {
-    /// A Mono's value, which is delivered together with completion.
-    value: Option<T>,
-    /// The stage's emptied box. The reader's thread made it, and can free it far more cheaply.
-    husk: Option<Closed<T>>,
+    /// The reader has had a value from the slot since it last found that empty.
+    is_flowing: bool,
 }
 
 /// Whether a scheduler may refuse a stage.
@@ -122,10 +118,12 @@ pub(crate) fn start<T: Send + 'static>(
             reader: None,
             fed: None,
             closed: false,
-            husk: None,
+            is_flowing: false,
         }),
         reader_asleep: AtomicBool::new(false),
         writer_asleep: AtomicBool::new(false),
+        has_ended: AtomicBool::new(false),
+        is_blocking: matches!(origin, Origin::Blocking(_)),
         prefetch,
         head,
     };
@@ -153,28 +151,22 @@ pub(crate) fn start<T: Send + 'static>(
 
 impl<T: Send + 'static> Work for Hop<T> {
     type State = (Origin<T>, Sender<T>);
-    type Output = Last<T>;
+    /// A Mono's value, which is delivered together with completion.
+    type Output = Option<T>;
 
     fn poll(
         task: &Task<Self>,
         (origin, sender): &mut Self::State,
         cx: &mut Context<'_>,
-    ) -> Poll<Result<Last<T>, Error>> {
-        let mut last = Last {
-            value: None,
-            husk: None,
-        };
+    ) -> Poll<Result<Option<T>, Error>> {
         match origin {
             Origin::Stream(stream, Count::One) => {
-                last.value = ready!(stream.poll(cx)).transpose()?;
+                let value = ready!(stream.poll(cx)).transpose()?;
                 // Polled to its end, the stream drops all that it has here, on its own thread.
-                match stream.poll(cx) {
-                    Poll::Ready(None) => {
-                        last.husk = Some(mem::replace(stream, Closed::ended(None)))
-                    }
-                    Poll::Ready(Some(Err(error))) => hooks::error_dropped(error),
-                    _ => {}
+                if let Poll::Ready(Some(Err(error))) = stream.poll(cx) {
+                    hooks::error_dropped(error);
                 }
+                return Poll::Ready(Ok(value));
             }
             Origin::Stream(stream, Count::Many) => ready!(sender.pump(task, stream, cx))?,
             Origin::Blocking(producer) => {
@@ -183,10 +175,10 @@ impl<T: Send + 'static> Work for Hop<T> {
                 }
             }
         }
-        Poll::Ready(Ok(last))
+        Poll::Ready(Ok(None))
     }
 
-    fn finish(task: &Task<Self>, outcome: Result<Last<T>, Error>) {
+    fn finish(task: &Task<Self>, outcome: Result<Option<T>, Error>) {
         if let Some(head) = &task.work.head {
             head.finished();
         }
@@ -194,14 +186,14 @@ impl<T: Send + 'static> Work for Hop<T> {
         if mailbox.closed {
             drop(mailbox);
             return match outcome {
-                Ok(last) => last.value.into_iter().for_each(hooks::next_dropped),
+                Ok(value) => value.into_iter().for_each(hooks::next_dropped),
                 Err(error) => hooks::error_dropped(error),
             };
         }
         let (fed, reader) = match outcome {
-            Ok(Last { value, husk }) => {
+            Ok(value) => {
                 mailbox.slot = mailbox.slot.take().or(value);
-                (mailbox.ending, mailbox.husk) = (Some(Ok(())), husk);
+                mailbox.ending = Some(Ok(()));
                 (None, mailbox.reader.take())
             }
             Err(error) => {
@@ -210,7 +202,12 @@ impl<T: Send + 'static> Work for Hop<T> {
             }
         };
         drop(mailbox);
+        task.work.has_ended.store(true, Relaxed);
         announce(fed, reader);
+    }
+
+    fn may_wait(&self) -> bool {
+        self.is_blocking
     }
 
     fn stopped(&self, _cancelled: bool) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
-use std::{fmt, iter};
+use std::{fmt, iter, mem};
 
 use super::{GAP, Head, Hop, Prefetch};
 use crate::hooks;
@@ -13,19 +13,29 @@ use crate::scheduler::{Pacer, Spin, Task};
 use crate::stage::Next;
 use crate::sync::{Consumer, fence, thread_local};
 
-/// Each value that a reader takes earns it this much spinning at an empty ring. A busy stream may
-/// wait for its writer to wake up, and a slow one hardly spins at all.
+/// Each value that a reader takes earns it this much spinning at an empty ring, so a slow stream
+/// hardly spins at all.
 const PATIENCE_PER_VALUE: Duration = Duration::from_nanos(200);
-const MOST_VALUES_THAT_EARN: usize = 256;
+/// A writer that is any later is not running, and may be waiting for the reader's core or thread.
+const MOST_VALUES_THAT_EARN: usize = 16;
 
 thread_local! {
-    /// The thread's, since a short pipeline ends before it can learn that spinning does not pay.
+    /// These are the thread's, since a short pipeline ends before it can learn what does not pay.
     static SPIN: Cell<Spin> = const { Cell::new(Spin::new()) };
+    static OFFER: Cell<Spin> = const { Cell::new(Spin::new()) };
+}
+
+/// Offers the core to a writer that has sent only a few values. Waking the reader may have cost it
+/// that core, and the two would then change places for each value.
+fn offer_core(has_news: impl FnMut() -> bool) {
+    let offer = || Spin::politely(Duration::ZERO, has_news);
+    OFFER.set(OFFER.get().after(offer));
 }
 
 /// A hop's task, without the bounds on `T` that a `Flux` or a `Mono` cannot have.
 pub(super) trait Link<T>: Head {
     fn hop(&self) -> &Hop<T>;
+    fn has_started(&self) -> bool;
     fn wake(self: Arc<Self>);
     /// The reader has gone. `collected` is its end of the ring, if it had that.
     fn close(self: Arc<Self>, collected: Option<Consumer<T>>);
@@ -34,6 +44,10 @@ pub(super) trait Link<T>: Head {
 impl<T: Send + 'static> Link<T> for Task<Hop<T>> {
     fn hop(&self) -> &Hop<T> {
         &self.work
+    }
+
+    fn has_started(&self) -> bool {
+        Self::has_started(self)
     }
 
     fn wake(self: Arc<Self>) {
@@ -99,6 +113,11 @@ impl<T> Receiver<T> {
         Some(self.link.clone()?)
     }
 
+    /// Whether the stage has had a thread, or has no more need of one.
+    pub(crate) fn has_started(&self) -> bool {
+        self.link.as_ref().is_none_or(|link| link.has_started())
+    }
+
     #[inline]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Next<T>> {
         // Paced only when there is a value: a stage that has had them all needs no more turns.
@@ -138,13 +157,14 @@ impl<T> Receiver<T> {
         let Some(link) = &self.link else {
             return Poll::Ready(None);
         };
-        if self.ring.as_mut().is_some_and(|ring| ring.gather()) {
+        let hop = link.hop();
+        if self.ring.as_mut().is_some_and(|ring| ring.gather(hop)) {
             return self.poll_again(cx);
         }
-        let hop = link.hop();
         let mut mailbox = hop.mailbox.lock();
         let stale = mailbox.reader.take();
         if let Some(value) = mailbox.slot.take() {
+            mailbox.is_flowing = true;
             let was_last = mailbox.ring.is_none() && matches!(mailbox.ending, Some(Ok(())));
             drop(mailbox);
             if was_last {
@@ -153,6 +173,11 @@ impl<T> Receiver<T> {
             return Poll::Ready(Some(Ok(value)));
         }
         let has_ring = self.ring.is_some() || mailbox.ring.is_some();
+        if mem::take(&mut mailbox.is_flowing) && !has_ring && mailbox.ending.is_none() {
+            drop(mailbox);
+            offer_core(|| hop.mailbox.lock().slot.is_some());
+            return self.poll_again(cx);
+        }
         if has_ring && !Ring::fall_asleep(&mut self.ring, &mut mailbox.ring, hop) {
             drop(mailbox);
             return self.poll_again(cx);
@@ -206,16 +231,20 @@ impl<T> Ring<T> {
 
     /// Looks for more values, after a pause if they come fast but are few. Returns whether it has any.
     #[inline(never)]
-    fn gather(&mut self) -> bool {
+    fn gather(&mut self, hop: &Hop<T>) -> bool {
         if self.asleep {
             return false;
         }
         let has_values = || self.consumer.slots() > 0;
-        if self.taken > 1 && self.consumer.slots() < self.batch / 2 {
+        let has_ended = || hop.has_ended.load(Relaxed);
+        let has_news = || has_values() || has_ended();
+        if self.taken > 1 && self.consumer.slots() < self.batch / 2 && !has_ended() {
             let earned = PATIENCE_PER_VALUE * self.taken.min(MOST_VALUES_THAT_EARN) as u32;
-            let mut spin = SPIN.get();
-            spin.attempt(|| Spin::busily(earned, GAP.min(earned), has_values));
-            SPIN.set(spin);
+            let spin = || Spin::busily(earned, GAP.min(earned), has_news);
+            SPIN.set(SPIN.get().after(spin));
+        }
+        if (1..MOST_VALUES_THAT_EARN).contains(&self.taken) && !has_news() {
+            offer_core(has_news);
         }
         self.consumer.cached_slots() > 0 || has_values()
     }

@@ -1,8 +1,11 @@
 //! The models. A lost wake-up shows as a thread that never ends, which loom calls a deadlock.
 
+mod confined;
 mod gather;
 mod hop;
 mod line;
+#[cfg(feature = "net")]
+mod link;
 mod operators;
 mod pool;
 mod share;

@@ -15,13 +15,17 @@ type Work = Box<dyn FnOnce() + Send>;
 thread_local! {
     /// Runs this execution's spawned tasks, on a thread that starts with the first.
     static HOME: RefCell<Option<(Runner, bool)>> = const { RefCell::new(None) };
+    /// The tasks that wait for a timer. None fires, and they are dropped with the home.
+    static ASLEEP: RefCell<Option<Vec<Box<dyn Send>>>> = const { RefCell::new(None) };
 }
 
 /// Runs `model` with a home that shuts down after it.
 pub(super) fn with_home(model: fn()) {
     let home = Runner::default();
     HOME.set(Some((home.clone(), false)));
+    ASLEEP.set(Some(Vec::new()));
     model();
+    drop(ASLEEP.take());
     home.close();
 }
 
@@ -29,8 +33,10 @@ pub(super) fn with_home(model: fn()) {
 pub(crate) fn enter(_: &Handle) -> impl Sized + use<> {}
 
 pub(crate) fn spawn(runtime: &Handle, task: impl Future<Output = ()> + Send + 'static) {
-    // That runtime has only timers, and none fires.
+    // That runtime has only timers.
     if runtime.id() == timer::background().unwrap().id() {
+        let mut task = Some(Box::new(task) as Box<dyn Send>);
+        ASLEEP.with_borrow_mut(|asleep| asleep.as_mut().map(|asleep| asleep.extend(task.take())));
         return;
     }
     let (home, has_thread) = HOME.take().unwrap();
@@ -103,6 +109,10 @@ impl Executor for Runner {
 
     fn parallelism(&self) -> usize {
         1
+    }
+
+    fn can_wait(&self) -> bool {
+        true
     }
 
     fn shutdown(&self) {
