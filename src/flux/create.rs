@@ -228,9 +228,10 @@ impl<T: Send + 'static> Flux<T> {
     /// values ahead of the reader, and then waits in [`send`](Emitter::send), where it keeps its
     /// thread but lets another job run in its place. Dropping the Flux makes `send` fail.
     ///
-    /// A scheduler takes as many of these at once as it has threads. One more is `Rejected`. It is
-    /// `Invalid` on `immediate`, on a current-thread runtime of your own, and on a `single` that is also
-    /// the reader's runtime.
+    /// A scheduler takes as many of these at once as it has threads, or one fewer on an executor of
+    /// your own. One more is `Rejected`. It is `Invalid` on `immediate`, and on a current-thread runtime
+    /// or one-thread executor of your own. On `single` it takes its turn among the jobs, but on a
+    /// second thread, so that the first goes on while it waits.
     ///
     /// ```
     /// # use tokio_flux::{Flux, ok};
