@@ -1,6 +1,10 @@
 //! Which work of a `Confined` is watched: `confined/streams.rs`.
 
-// The module `confined` keeps these to itself.
+#![allow(
+    clippy::duplicate_mod,
+    reason = "the module `confined` keeps these to itself"
+)]
+
 #[path = "../../../src/confined/seat.rs"]
 mod seat;
 #[path = "../../../src/confined/streams.rs"]
