@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio_flux::sinks::{self, Sink};
-use tokio_flux::types::{Flow, FluxSink, Lag, Overflow, Signal, Tracked};
+use tokio_flux::types::{Flow, FluxSink, Lag, Overflow, Signal, Subscriber, Tracked};
 use tokio_flux::{Confined, Error, ErrorKind, Flux, FluxOnce, Mono};
 
 use crate::ledger::{Gauge, Item, hear};
@@ -278,14 +278,15 @@ pub(crate) const HOLDING: &[(&str, Operator)] = &[
                 let values = values.clone();
                 async move { _ = values.send(item).await }
             });
-            let ended = sent
-                .then()
-                .do_on_error(hear)
-                .attempt()
-                .subscribe(move |outcome| match outcome {
-                    Ok(()) => ending.complete(),
-                    Err(error) => ending.error(error),
+            let failure = sink.clone();
+            // Its last stage may be refused, which only the subscriber hears.
+            let subscriber = Subscriber::new()
+                .on_complete(move || ending.complete())
+                .on_error(move |error| {
+                    hear(&error);
+                    failure.error(error);
                 });
+            let ended = sent.subscribe_with(subscriber);
             sink.on_cancel(move || ended.dispose());
         };
         Flux::create_with(3, Overflow::Error, pump).boxed()
