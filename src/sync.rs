@@ -3,9 +3,9 @@
 //! The models in `tests/models` compile this crate with another module in place of this one, so a
 //! checker sees each use of what is named here, and nothing else.
 
-use std::sync::PoisonError;
 pub(crate) use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
 pub(crate) use std::sync::{MutexGuard, OnceLock};
+use std::sync::{PoisonError, TryLockError};
 pub(crate) use std::time::Instant;
 pub(crate) use std::{thread, thread_local};
 
@@ -29,6 +29,15 @@ impl<T> Mutex<T> {
     #[inline]
     pub(crate) fn lock(&self) -> MutexGuard<'_, T> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// `None` if it is held.
+    pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        match self.0.try_lock() {
+            Ok(guard) => Some(guard),
+            Err(TryLockError::Poisoned(poisoned)) => Some(poisoned.into_inner()),
+            Err(TryLockError::WouldBlock) => None,
+        }
     }
 
     pub(crate) fn into_inner(self) -> T {

@@ -114,7 +114,7 @@ impl<T> Split<T> {
     /// Cancels upstream, though a rail may still be at work, and gives any error that was held back.
     pub(super) fn close(&self) -> Option<SharedError> {
         let mut shared = self.shared.lock();
-        let upstream = mem::replace(&mut shared.upstream, Closed::ended(None));
+        let upstream = shared.upstream.take();
         let (ending, is_held_back) = (shared.ending.take(), shared.is_held_back);
         shared.is_closed = true;
         drop((shared, upstream));

@@ -79,7 +79,8 @@ pub(super) struct Core {
     pub(super) closing: CancellationToken,
     /// Set just before that, for those who cannot afford its lock.
     is_closing: AtomicBool,
-    /// Tasks that disposal could not reach through the queue. A plain job never gets here.
+    /// Tasks that disposal could not reach through the queue. A plain job is here only if it has
+    /// waited in `blocking_send`.
     registry: Mutex<Slab<Weak<dyn Runnable>>>,
     /// Its workers' lines, which are queues too.
     pub(super) lines: Mutex<Slab<Weak<Line>>>,
@@ -116,7 +117,8 @@ impl Core {
         let self_blocked = permits(threads - 1);
         let is_our_pool = parts.owns_threads || executor.runtime().is_some();
         // Where nothing takes a waiting producer's place, it is one more blocked thread.
-        let producers = if threads == 1 || (is_our_pool && parts.limits.lends_places) {
+        let can_lend = executor.can_wait() && parts.limits.lends_places;
+        let producers = if can_lend && (threads == 1 || is_our_pool) {
             permits(threads)
         } else {
             Arc::clone(&self_blocked)

@@ -53,8 +53,7 @@ impl Line {
         let (jobs, tasks) = (mem::take(&mut state.jobs), mem::take(&mut state.tasks));
         drop(state);
         jobs.into_iter().for_each(Job::cancel);
-        // Newest first, so that no task runs after an earlier one was cancelled.
-        tasks.iter().rev().for_each(Disposable::dispose);
+        tasks.iter().for_each(Disposable::dispose);
     }
 
     pub(super) fn is_disposed(&self) -> bool {

@@ -155,7 +155,10 @@ impl Ringer {
             if batch.is_empty() {
                 let _ = timeout_at(first, self.changed.notified()).await;
             } else {
-                batch.drain(..).for_each(|alarm| alarm.ring(now));
+                for alarm in batch.drain(..) {
+                    // A user's executor may panic, and the other tasks are not to go with it.
+                    super::report_panic(|| alarm.ring(now));
+                }
                 coop::consume_budget().await;
             }
         }

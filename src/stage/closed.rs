@@ -77,7 +77,7 @@ impl<T> Closed<T> {
     }
 
     /// Leaves one that has completed in its place.
-    pub(super) fn take(&mut self) -> Self {
+    pub(crate) fn take(&mut self) -> Self {
         std::mem::replace(self, Self::ended(None))
     }
 

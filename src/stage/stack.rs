@@ -21,6 +21,9 @@ const MOST_BYTES: usize = 1536 * 1024;
 thread_local! {
     /// Where on this thread's stack the outermost level is, or zero.
     static BASE: Cell<usize> = const { Cell::new(0) };
+}
+
+std::thread_local! {
     /// Set while this thread is in [`drop_in_turn`]: what it has still to drop.
     static UNDROPPED: RefCell<Option<Vec<Box<dyn Any>>>> = const { RefCell::new(None) };
 }

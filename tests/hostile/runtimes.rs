@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::FutureExt;
 use futures::executor::block_on;
 use tokio::runtime::Builder;
-use tokio_flux::{ErrorKind, Mono, schedulers};
+use tokio_flux::{ErrorKind, Flux, Mono, schedulers};
 
 use crate::workout::{self, MOMENT, PLAIN, TIMED, assert_all_succeed, assert_names, attempt, read};
 use crate::{current_thread, in_child, multi_thread};
@@ -92,6 +92,16 @@ fn a_shared_run_that_is_silent_on_a_driven_home_is_waited_for() {
         let elsewhere = tokio::task::spawn_blocking(|| multi_thread().block_on(second));
         elsewhere.await.unwrap().unwrap();
     });
+}
+
+#[test]
+fn a_full_cache_is_read_slowly_though_nobody_drives_its_home() {
+    let (home, cached) = (current_thread(), Flux::range(0, 200).cache());
+    assert_eq!(home.block_on(cached.clone().count()).unwrap(), 200);
+    // Longer in all than a silent home is waited for, and it gives way many times.
+    let pause = |n| Duration::from_millis(if n == 190 { 5500 } else { 2 });
+    let slowly = cached.do_on_next(move |&n| thread::sleep(pause(n)));
+    assert_eq!(multi_thread().block_on(slowly.count()).unwrap(), 200);
 }
 
 #[test]

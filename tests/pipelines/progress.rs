@@ -158,6 +158,36 @@ fn an_upstream_that_was_left_is_read_again_at_once_and_one_value_ahead_at_most()
     });
 }
 
+#[test]
+fn a_reader_that_leaves_does_not_wait_for_a_closure_of_the_upstream_that_it_left() {
+    run_threaded(async || {
+        let ((sender, receiver), gate) = (futures::channel::mpsc::unbounded(), Gate::default());
+        let batches = Flux::from_stream(receiver).map(gate.block_at(1));
+        let mut batches = batches.buffer_ready(9).into_stream();
+        sender.unbounded_send(0).unwrap();
+        assert_eq!(batches.next().await.unwrap().unwrap(), [0]);
+        sender.unbounded_send(1).unwrap();
+        gate.reached().await;
+        drop(batches);
+        gate.open();
+        until(|| sender.is_closed()).await;
+    });
+}
+
+#[test]
+fn no_value_follows_a_trigger_that_is_being_tended() {
+    run_threaded(async || {
+        for last in 0..300 {
+            let (stop, stopped) = futures::channel::oneshot::channel();
+            let mut stop = Some(stop);
+            let taken = Flux::range(0, 100_000)
+                .take_until_other(Mono::from_future(stopped))
+                .do_on_next(move |&n| _ = stop.take_if(|_| n == last).map(|stop| stop.send(())));
+            assert_eq!(taken.count().await.unwrap(), last + 1);
+        }
+    });
+}
+
 /// A placed flatten has a ready inner and one that waits. The reader takes the first value, and is
 /// then busy until the second inner has finished.
 fn a_placed_inner_goes_on(flatten: fn(Flux<Mono<i32>>) -> Flux<i32>) {

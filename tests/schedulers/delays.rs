@@ -1,10 +1,13 @@
 //! `schedule_after` and `now`.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use tokio::runtime::Handle;
 use tokio::time::{Instant, sleep};
+use tokio_flux::schedulers::{Executor, Job};
 use tokio_flux::{ErrorKind, schedulers};
 
 use crate::support::*;
@@ -158,4 +161,29 @@ fn a_task_that_falls_due_is_not_refused() {
         drop(gate);
         assert_eq!(probe.final_runs(), 1);
     });
+}
+
+#[test]
+fn an_executor_that_panics_at_one_delayed_task_still_gets_the_next() {
+    struct PanicsOnce(AtomicBool);
+
+    impl Executor for PanicsOnce {
+        fn execute(&self, job: Job) {
+            assert!(self.0.swap(true, Relaxed), "on purpose");
+            job.run();
+        }
+
+        fn parallelism(&self) -> usize {
+            1
+        }
+    }
+
+    let pool = schedulers::from_executor(PanicsOnce(AtomicBool::new(false)));
+    let (ran, runs) = mpsc::channel();
+    for delay in [20, 40] {
+        let ran = ran.clone();
+        pool.schedule_after(ms(delay), move || ran.send(delay).unwrap())
+            .unwrap();
+    }
+    assert_eq!(recv(&runs), 40);
 }

@@ -1,6 +1,5 @@
 //! Work that stays on the scheduler of a flatten's stage until it has to wait.
 
-use std::mem;
 use std::task::{Context, Poll};
 
 use super::{Mode, assemble};
@@ -82,7 +81,7 @@ fn parting_when_busy<T: Send + 'static>(
         let Some((host, env)) = unparted.take_if(|(host, _)| is_busy && is_on(host)) else {
             return Poll::Pending;
         };
-        let busy = mem::replace(&mut upstream, Closed::ended(None));
+        let busy = upstream.take();
         upstream = go_on(&host, busy, &env);
         // Whatever it has already, the rest of the inner must learn that it is time to leave.
         Pacer::note_wait();

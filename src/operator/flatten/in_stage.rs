@@ -59,7 +59,7 @@ impl InStage {
                 return next;
             };
             if !inner.is_remote() {
-                inner = mem::replace(&mut inner, Closed::ended(None)).keep_moving(S::COUNT, &home);
+                inner = inner.take().keep_moving(S::COUNT, &home);
             }
             if let (Some(heads), Closed::Remote(receiver)) = (&heads, &inner) {
                 heads.follow(receiver.as_head(), cx.waker());

@@ -271,7 +271,7 @@ impl<T, F: FnMut(TapEvent<'_, T>)> Stream for Tapped<T, F> {
     }
 }
 
-/// It shows the listener only the ending, so it is for one that wants no more.
+/// It shows the listener only the ending. One that wants every event is erased without it.
 impl<T, F: FnMut(TapEvent<'_, T>)> Feed<T> for Tapped<T, F> {
     #[inline]
     fn poll_feed<K: Consumer<T>>(

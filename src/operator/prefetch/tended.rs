@@ -6,17 +6,18 @@
 //!
 //! # Protocol
 //!
-//! Once there is a task, the source is polled with a [`Relay`] for its waker, which always wakes
-//! the operator. Waking sets `WOKEN`, and leaving sets `LEFT` after it has put the source in the
-//! [`Seat`]. Both bits are in one word, so whoever sets the second sees the first, and wakes the
-//! task. The task wakes the operator if it gets a signal.
+//! Once there is a task, the source is polled with a [`Relay`] for its waker, which wakes the
+//! operator and then sets `WOKEN`. Leaving sets `LEFT` after it has put the source in the [`Seat`].
+//! Both bits are in one word, so whoever sets the second sees the first, and wakes the task. The
+//! task polls only while both are set, so the operator never hears of a signal later than it would
+//! without. It is woken again if the task gets one.
 
 use std::future::poll_fn;
 use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::AcqRel;
-use std::task::{Context, Poll, Wake, Waker, ready};
+use std::sync::atomic::Ordering::{AcqRel, Acquire};
+use std::task::{Context, Poll, Wake, Waker};
 
 use futures::Stream;
 
@@ -128,10 +129,17 @@ impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> Tended<S, T> {
 
     #[inline(never)]
     fn seat(&mut self, operator: &Waker) {
-        let stand_in =
-            (self.stand_in).get_or_insert_with(|| StandIn::start(&self.home, self.target.take()));
+        let is_first = self.stand_in.is_none();
+        let start = || StandIn::start(&self.home, self.target.take());
+        let stand_in = self.stand_in.get_or_insert_with(start);
         stand_in.relay.operator.register(operator);
-        stand_in.seat.lock().source = self.source.take();
+        let mut seat = stand_in.seat.lock();
+        seat.source = self.source.take();
+        // Until now it has had the operator's own waker.
+        if is_first {
+            seat.poll(&stand_in.relay, &stand_in.waker);
+        }
+        drop(seat);
         stand_in.relay.set(LEFT);
     }
 
@@ -203,15 +211,15 @@ impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> StandIn<S, T> {
             signal: None,
         }));
         let relay = Arc::<Relay>::default();
-        // The source has not been polled with the relay yet.
-        relay.set(WOKEN);
         let waker = Waker::from(Arc::clone(&relay));
         let (its_seat, its_relay, its_waker) =
             (Arc::clone(&seat), Arc::clone(&relay), waker.clone());
         let work = poll_fn(move |cx| {
             its_relay.task.register(cx.waker());
-            ready!(its_seat.lock().poll(&its_waker));
-            its_relay.operator.wake();
+            let mut seat = its_seat.lock();
+            if its_relay.state.load(Acquire) == WOKEN | LEFT {
+                seat.poll(&its_relay, &its_waker);
+            }
             Poll::Pending
         });
         let _task = Errand::start_on(home, target, work);
@@ -225,22 +233,22 @@ impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> StandIn<S, T> {
 }
 
 impl<S, T> Drop for StandIn<S, T> {
-    /// Cancels the source now, though the task may live a little longer.
+    /// Cancels the source now. If the task is in one of its closures, that does so afterwards.
     fn drop(&mut self) {
-        let source = self.seat.lock().source.take();
+        let source = self.seat.try_lock().map(|mut seat| seat.source.take());
         drop(source);
     }
 }
 
 impl<S: Feed<T> + Unpin, T> Seat<S, T> {
-    /// Ready if the source was waiting here, and now has a signal.
-    fn poll(&mut self, relay: &Waker) -> Poll<()> {
-        let (Some(source), None) = (&mut self.source, &self.signal) else {
-            return Poll::Pending;
-        };
-        let next = ready!(Pin::new(source).poll_next(&mut Context::from_waker(relay)));
-        self.signal = Some(next.map(Undelivered::hold));
-        Poll::Ready(())
+    /// Polls the source if it is waiting here, with the `waker` of `relay`.
+    fn poll(&mut self, relay: &Relay, waker: &Waker) {
+        if let (Some(source), None) = (&mut self.source, &self.signal)
+            && let Poll::Ready(next) = Pin::new(source).poll_next(&mut Context::from_waker(waker))
+        {
+            self.signal = Some(next.map(Undelivered::hold));
+            relay.operator.wake();
+        }
     }
 }
 
@@ -254,8 +262,8 @@ impl Relay {
 
 impl Wake for Relay {
     fn wake(self: Arc<Self>) {
-        self.set(WOKEN);
         self.operator.wake();
+        self.set(WOKEN);
     }
 }
 

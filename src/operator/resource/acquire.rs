@@ -1,7 +1,6 @@
 //! Acquiring a resource so that none is lost if the reader leaves meanwhile.
 
 use std::future::poll_fn;
-use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
@@ -87,7 +86,7 @@ impl<L: Send + 'static> Drop for Acquiring<L> {
             if let Some(source) = self.source.take() {
                 source.cancel();
             }
-            let mut leases = mem::replace(&mut self.leases, Closed::ended(None));
+            let mut leases = self.leases.take();
             detach(&self.home, async move {
                 let outcome = poll_fn(|cx| wind_down(&mut leases, cx)).await;
                 if let Some(Err(error)) = outcome {

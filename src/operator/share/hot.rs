@@ -146,6 +146,10 @@ impl<T: Clone + Send + 'static> Member<T> {
         let Some(run) = run.filter(|run| vigil::is_needed(run, &self.home.runtime)) else {
             return Poll::Pending;
         };
+        // It has only given way, and needs nothing more from the run.
+        if self.connection.hub.has_ended() {
+            return Poll::Pending;
+        }
         let begin = || Box::pin(vigil::keep(run.clone())) as _;
         let error = ready!(self.vigil.get_or_insert_with(begin).as_mut().poll(cx));
         // A run that `connect` made is for its caller to replace.

@@ -18,7 +18,7 @@ use std::time::Duration;
 
 use futures::Stream;
 
-use super::jam::{Destination, Lookout};
+use super::jam::{Destination, JamTimer};
 use super::log::{Log, Offer, Read};
 use super::{Lag, Retention};
 use crate::Error;
@@ -154,7 +154,7 @@ impl<T> Hub<T> {
             hub: Arc::clone(self),
             hand: Backlog::default(),
             pacer: Pacer::default(),
-            lookout: Lookout::default(),
+            jam_timer: JamTimer::default(),
         }
     }
 }
@@ -164,7 +164,7 @@ pub(super) struct Reader<T> {
     id: usize,
     hand: Backlog<T>,
     pacer: Pacer,
-    lookout: Lookout,
+    jam_timer: JamTimer,
 }
 
 impl<T: Clone> Reader<T> {
@@ -179,7 +179,7 @@ impl<T: Clone> Reader<T> {
         };
         self.pacer.rest();
         if let Some(jam) = jam {
-            let most = ready!(self.lookout.poll(jam, cx))?;
+            let most = ready!(self.jam_timer.poll(jam, cx))?;
             self.hub.with(|log| log.stretch(id, most));
         }
         Poll::Pending

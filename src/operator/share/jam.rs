@@ -96,13 +96,13 @@ impl Jam {
 
 /// Times the jams of one reader.
 #[derive(Default)]
-pub(super) struct Lookout {
+pub(super) struct JamTimer {
     /// With [`Jam::written`] when it was set. It is left running when values come, which is cheaper.
     timer: Option<(u64, Pin<Box<Sleep>>)>,
     has_warned: bool,
 }
 
-impl Lookout {
+impl JamTimer {
     /// Ready, when it is time to stretch the log, with how many values that may hold for this reader.
     pub(super) fn poll(&mut self, jam: Jam, cx: &mut Context<'_>) -> Poll<Result<usize, Error>> {
         let held = jam.held;

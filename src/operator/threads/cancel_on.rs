@@ -1,4 +1,3 @@
-use std::mem;
 use std::task::Poll;
 
 use futures::stream;
@@ -35,7 +34,7 @@ struct CancelOn<T: Send + 'static> {
 impl<T: Send + 'static> Drop for CancelOn<T> {
     fn drop(&mut self) {
         if !matches!(self.upstream, Closed::Ended(_)) {
-            let upstream = mem::replace(&mut self.upstream, Closed::ended(None));
+            let upstream = self.upstream.take();
             // A task that is refused is dropped here, so upstream is cancelled in any case.
             let _ = self.scheduler.schedule(move || drop(upstream));
         }

@@ -5,9 +5,10 @@
 //! go that way for good, since the reader may be among the jobs that are queued.
 
 use std::cell::Cell;
+use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
-use std::task::Context;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures::FutureExt;
@@ -58,9 +59,15 @@ impl<W: Work> Suspend for Task<W> {
             .venue
             .core()
             .expect("only a scheduler's jobs are marked");
-        if !core.limits.lends_places {
+        // It is not counted while it lends its place, so disposal must find it in the registry.
+        self.register(&mut self.inner.lock());
+        // Disposal sets its flag and then reads the registry: one of us sees the other.
+        self.stop_if_disposed();
+        // A producer has its permit already.
+        if self.work.may_wait() {
             return self.wait_until(event);
         }
+        let stopped = || poll_fn(|cx| self.poll_stopped(cx));
         let permit = async {
             match select(
                 pin!(core.producers.acquire()),
@@ -73,17 +80,21 @@ impl<W: Work> Suspend for Task<W> {
             }
         };
         let permit = async {
-            match select(pin!(permit), event.as_mut()).await {
+            match select(pin!(permit), select(event.as_mut(), stopped())).await {
                 Either::Left((permit, _)) => Some(permit),
                 Either::Right(_) => None,
             }
         };
         match unless_at_a_standstill(core, permit)? {
             Some(Either::Left(_to_lend)) => return self.wait_until(event),
-            Some(Either::Right(_to_keep)) => park::block_on(event),
+            Some(Either::Right(_to_keep)) => _ = park::block_on(select(event, stopped())),
             None => {}
         }
-        Ok(())
+        if self.is_stopped() {
+            Err(Unmet::Stopped)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -107,6 +118,16 @@ impl<W: Work> Task<W> {
         let core = self.venue.core()?;
         let may_block = !core.is_immediate() && !is_tokio_worker();
         may_block.then(|| Marked(RUNNING.replace(Some(self.clone()))))
+    }
+
+    /// For a job that waits and keeps its place.
+    fn poll_stopped(&self, cx: &mut Context<'_>) -> Poll<()> {
+        let mut inner = self.inner.lock();
+        if self.is_stopped() {
+            return Poll::Ready(());
+        }
+        inner.rare().sleeper = Some(cx.waker().clone());
+        Poll::Pending
     }
 
     fn wait_until(self: &Arc<Self>, mut event: Event<'_>) -> Result<(), Unmet> {

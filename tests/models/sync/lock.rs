@@ -44,6 +44,15 @@ impl<T> Mutex<T> {
         MutexGuard { value, _gate }
     }
 
+    pub(crate) fn try_lock(&self) -> Option<MutexGuard<'_, T>> {
+        let _gate = is_checking()
+            .then(|| self.gate().try_lock())
+            .transpose()
+            .ok()?;
+        let value = self.value.try_lock().ok()?;
+        Some(MutexGuard { value, _gate })
+    }
+
     pub(crate) fn into_inner(self) -> T {
         self.value.into_inner().unwrap()
     }
