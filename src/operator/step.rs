@@ -140,6 +140,8 @@ impl<S: Feed<T>, T, O: Step<T>> Stream for Steps<S, T, O, O::State> {
 }
 
 impl<S: Feed<T>, T, O: Step<T>> Feed<O::Output> for Steps<S, T, O, O::State> {
+    const MAY_WAIT: bool = S::MAY_WAIT;
+
     #[inline]
     fn poll_feed<K: Consumer<O::Output>>(
         self: Pin<&mut Self>,

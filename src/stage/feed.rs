@@ -27,6 +27,9 @@ pub(crate) const PAUSED: Fed = Poll::Ready(Some(Ok(())));
 
 /// The stream of a stage.
 pub trait Feed<T>: Stream<Item = Result<T, Error>> {
+    /// False if it is pending only to give way.
+    const MAY_WAIT: bool = true;
+
     /// Gives `consumer` each value that is ready, until it breaks off.
     #[inline]
     fn poll_feed<K: Consumer<T>>(

@@ -55,6 +55,8 @@ impl<I: IntoIterator> Stream for Iterating<I, I::IntoIter> {
 }
 
 impl<I: IntoIterator> Feed<I::Item> for Iterating<I, I::IntoIter> {
+    const MAY_WAIT: bool = false;
+
     #[inline]
     fn poll_feed<K: Consumer<I::Item>>(
         self: Pin<&mut Self>,

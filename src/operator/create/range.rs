@@ -79,6 +79,8 @@ impl<T: PrimInt + WrappingAdd> Stream for Counting<T> {
 }
 
 impl<T: PrimInt + WrappingAdd> Feed<T> for Counting<T> {
+    const MAY_WAIT: bool = false;
+
     #[inline]
     fn poll_feed<K: Consumer<T>>(
         self: Pin<&mut Self>,

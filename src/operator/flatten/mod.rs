@@ -178,7 +178,7 @@ fn assemble<'a, S, T, C, I>(
     env: Env<'a>,
 ) -> Stage<Flatten<S, T, C, I>>
 where
-    S: Stream<Item = Result<T, Error>> + Send + 'static,
+    S: Feed<T> + Send + 'static,
     T: 'static,
     C: Call<T, Output = I>,
     I: Source,
@@ -191,10 +191,12 @@ where
     };
     let (stream, stage) = match plan(stage, mode, keep, env) {
         Plan::Instant(stage) => (Flatten::Instant(inners), stage),
-        Plan::Together(halves, stage) => (Flatten::Together(inners, halves), stage),
-        Plan::Tended(halves, stage) => {
+        Plan::Tended(halves, stage) if const { S::MAY_WAIT } => {
             let inners = Closed::boxed(Box::pin(inners));
             (Flatten::Apart(halves.tending(inners, env.home())), stage)
+        }
+        Plan::Together(halves, stage) | Plan::Tended(halves, stage) => {
+            (Flatten::Together(inners, halves), stage)
         }
         Plan::Apart(apart) => {
             let (joined, stage) = apart.start(Box::pin(inners), env).split();
@@ -208,7 +210,7 @@ where
 enum Plan<I: Source> {
     Instant(Stage<()>),
     Together(Box<Together<I>>, Stage<()>),
-    /// Together, and an inner may emit while upstream is waiting.
+    /// Together, and an inner may emit while upstream is waiting, if that ever does.
     Tended(Box<Together<I>>, Stage<()>),
     Apart(Apart<I>),
     Refused(Closed<I::Item>, Stage<()>),
