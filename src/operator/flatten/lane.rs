@@ -89,8 +89,8 @@ impl<T> Lane<T> {
         (Event { lane, value, then }, rest)
     }
 
-    /// Drops all that a finished inner has. Polled to its end, it leaves only its box, which the
-    /// thread that makes inners has a use for.
+    /// Drops all that a finished inner has. A seated one is contained within its box, and so leaves
+    /// only that when it is polled to its end. The thread that makes inners has a use for the box.
     #[inline]
     fn vacate(&mut self) {
         if let (Closed::Inline(stream), true) = (&mut self.stream, self.is_driven) {

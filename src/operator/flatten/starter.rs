@@ -155,10 +155,17 @@ impl<I: Source> Starter<I> {
     #[cold]
     fn start_closed(&mut self, mut inner: Closed<I::Item>, cx: &mut Context<'_>) -> Inner<I::Item> {
         let waits = Pacer::waits();
-        let why = match prefetch::fill(Pin::new(&mut inner), &mut self.ready, 1, cx) {
-            _ if I::COUNT == Count::One && !self.ready.is_empty() => Fill::Ended(None),
-            Fill::Yielded => self.why_pending(waits),
-            why => why,
+        Pacer::forget_yield();
+        let why = match inner.poll(cx) {
+            Poll::Ready(Some(Ok(value))) => {
+                self.ready.push_back(value);
+                match I::COUNT {
+                    Count::One => Fill::Ended(None),
+                    Count::Many => Fill::Full,
+                }
+            }
+            Poll::Ready(ending) => Fill::Ended(ending.and_then(Result::err)),
+            Poll::Pending => self.why_pending(waits),
         };
         self.pack(inner, why)
     }
