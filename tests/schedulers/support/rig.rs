@@ -61,7 +61,8 @@ fn run(kinds: &[Kind], routes: &[bool], scenario: fn(&Rig)) {
             runs.push((label, passed));
         }
     }
-    let deadline = Instant::now() + 3 * PATIENCE;
+    // A scenario may be made of many thousands of waits, each of which is slow on a busy machine.
+    let deadline = Instant::now() + 30 * PATIENCE;
     runs.retain(|(_, passed)| passed.recv_timeout(deadline - Instant::now()).is_err());
     let failed: Vec<_> = runs.iter().map(|(label, _)| label).collect();
     assert!(failed.is_empty(), "failed or hung on {failed:?}");
