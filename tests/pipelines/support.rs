@@ -14,8 +14,8 @@ use futures::{Stream, StreamExt};
 use tokio::runtime::{self, Runtime};
 use tokio_flux::{CancellationToken, Error, ErrorKind, Flux, Mono, Scheduler, schedulers};
 
-/// Only a hang takes this long.
-pub(crate) const HANG: Duration = Duration::from_secs(15);
+/// Only a hang takes this long, even where a test gets a twentieth of a core.
+pub(crate) const HANG: Duration = Duration::from_secs(120);
 /// A time limit that is never meant to pass.
 pub(crate) const HOUR: Duration = Duration::from_secs(3600);
 
