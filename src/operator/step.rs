@@ -10,7 +10,8 @@ use pin_project::pin_project;
 
 use crate::Error;
 use crate::stage::{
-    Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage, feed_last, pull,
+    Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage, feed_last, feed_one,
+    pull,
 };
 
 /// What an operator does with each value, and at completion. Errors pass it by.
@@ -184,9 +185,7 @@ impl<S: Feed<T>, T, O: Step<T>> Steps<S, T, O> {
 
     #[inline]
     fn feed_one(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<O::Output>> {
-        let mut output = None;
-        let fed = ready!(self.feed(cx, &mut output)?);
-        Poll::Ready(fed.and(output).map(Ok))
+        feed_one(|output| self.feed(cx, output))
     }
 
     #[inline]

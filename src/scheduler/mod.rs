@@ -31,6 +31,7 @@ mod task;
 mod threads;
 pub(crate) mod timer;
 mod timetable;
+mod waits;
 mod watchdog;
 mod worker;
 
@@ -57,6 +58,7 @@ pub(crate) use self::spin::Spin;
 pub(crate) use self::stamp::nanos;
 pub use self::stats::{Stats, ThreadCounts};
 pub(crate) use self::task::{Task, Unmet, Venue, Work, suspend_until};
+pub(crate) use self::waits::Waits;
 pub use self::watchdog::Blocked;
 pub use self::worker::Worker;
 use crate::error::{Error, catch};

@@ -25,8 +25,6 @@ const SHORT_LAP: u32 = 50;
 
 thread_local! {
     static YIELDED: Cell<bool> = const { Cell::new(false) };
-    static WAITS: Cell<u32> = const { Cell::new(0) };
-    static FOREIGN_WAITS: Cell<u32> = const { Cell::new(0) };
 }
 
 /// Makes a loop yield about once a [`SLICE`], which is also when it notices cancellation.
@@ -135,33 +133,6 @@ impl Pacer {
         let output = poll();
         YIELDED.set(had_yielded || YIELDED.get());
         output
-    }
-
-    /// How often this thread has had to wait for another stage. It wraps around. It tells a
-    /// `Pending` that only gives way from one that does both.
-    #[inline]
-    pub(crate) fn waits() -> u32 {
-        WAITS.get()
-    }
-
-    #[inline]
-    pub(crate) fn note_wait() {
-        WAITS.set(WAITS.get().wrapping_add(1));
-    }
-
-    /// How often a future or a stream of the user's has been pending on this thread. It wraps around.
-    #[inline]
-    pub(crate) fn foreign_waits() -> u32 {
-        FOREIGN_WAITS.get()
-    }
-
-    /// Passes on what a future or a stream of the user's gave.
-    #[inline]
-    pub(crate) fn foreign<T>(polled: Poll<T>) -> Poll<T> {
-        if polled.is_pending() {
-            FOREIGN_WAITS.set(FOREIGN_WAITS.get().wrapping_add(1));
-        }
-        polled
     }
 }
 

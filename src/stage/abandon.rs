@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::hop::Origin;
 use super::{Closed, Next, polled};
-use crate::scheduler::Pacer;
+use crate::scheduler::Waits;
 use crate::{Error, ErrorKind};
 
 thread_local! {
@@ -50,13 +50,13 @@ pub(crate) fn is_winding_down() -> bool {
 pub(crate) fn wind_down<T>(stream: &mut Closed<T>, cx: &mut Context<'_>) -> Poll<Next<T>> {
     // Twice, since the first poll may wait for a stage and then drop it.
     for _ in 0..2 {
-        let (waits, outer) = (Pacer::waits(), IS_WINDING_DOWN.replace(true));
+        let (waits, outer) = (Waits::from_now(), IS_WINDING_DOWN.replace(true));
         let next = stream.poll(cx);
         IS_WINDING_DOWN.set(outer);
         if next.is_ready() {
             return next;
         }
-        if Pacer::waits() == waits {
+        if !waits.any_for_a_stage() {
             stream.cancel();
             let cause = Error::new(GivenUp);
             let error = Error::caused_by(ErrorKind::Cancelled, "the reader has gone", cause);

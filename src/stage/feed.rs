@@ -65,6 +65,14 @@ pub(crate) fn pull<T, S: Stream<Item = Result<T, Error>> + ?Sized>(
     Poll::Ready(None)
 }
 
+/// Polls for a value by letting `feed` give just one.
+#[inline(always)]
+pub(crate) fn feed_one<T>(feed: impl FnOnce(&mut Option<T>) -> Fed) -> Poll<Next<T>> {
+    let mut value = None;
+    let fed = ready!(feed(&mut value)?);
+    Poll::Ready(fed.and(value).map(Ok))
+}
+
 /// Completes, after a `last` value if there is one. The stream must then go on to yield `None`.
 #[inline]
 pub(crate) fn feed_last<T>(last: Option<T>, consumer: &mut impl Consumer<T>) -> Fed {

@@ -34,7 +34,9 @@ pub(crate) use self::composed::{Composed, Late, Subscribe};
 pub(crate) use self::contained::Contained;
 pub(crate) use self::env::{Env, OwnedEnv};
 pub(crate) use self::errand::{Errand, caught, detach};
-pub(crate) use self::feed::{Consumer, Fed, Feed, Local, PAUSED, Pulled, feed_last, pull};
+pub(crate) use self::feed::{
+    Consumer, Fed, Feed, Local, PAUSED, Pulled, feed_last, feed_one, pull,
+};
 pub(crate) use self::home::Home;
 pub(crate) use self::labels::Labels;
 pub(crate) use self::nesting::set_apart;

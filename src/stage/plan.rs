@@ -209,6 +209,25 @@ impl<S> Stage<S> {
         matches!(self.content, Content::Callable | Content::UserCode)
             && self.place.target(env).is_some()
     }
+
+    /// Puts the operator that `wrap` makes after this closed stage, as a guard.
+    pub(crate) fn with_guard<R, U>(self, env: Env<'_>, wrap: impl FnOnce(S) -> R) -> Erased<U>
+    where
+        R: Stream<Item = Result<U, Error>> + Send + 'static,
+        U: Send + 'static,
+    {
+        let place = self.place.past_guard();
+        Self { place, ..self }.with_open_guard(env, wrap)
+    }
+
+    /// As [`with_guard`](Self::with_guard), for one that leaves what follows where it was placed.
+    pub(crate) fn with_open_guard<R, U>(self, env: Env<'_>, wrap: impl FnOnce(S) -> R) -> Erased<U>
+    where
+        R: Stream<Item = Result<U, Error>> + Send + 'static,
+        U: Send + 'static,
+    {
+        Stage::guard(wrap(self.stream), self.place, self.count, env)
+    }
 }
 
 impl<S, T> Stage<S>
@@ -259,33 +278,6 @@ impl<T: Send + 'static> Erased<T> {
         } else {
             self.into_stream()
         }
-    }
-
-    /// Puts the operator that `wrap` makes after this closed stage, as a guard.
-    pub(crate) fn with_guard<R, U>(
-        self,
-        env: Env<'_>,
-        wrap: impl FnOnce(Closed<T>) -> R,
-    ) -> Erased<U>
-    where
-        R: Stream<Item = Result<U, Error>> + Send + 'static,
-        U: Send + 'static,
-    {
-        let place = self.place.past_guard();
-        Self { place, ..self }.with_open_guard(env, wrap)
-    }
-
-    /// As [`with_guard`](Self::with_guard), for one that leaves what follows where it was placed.
-    pub(crate) fn with_open_guard<R, U>(
-        self,
-        env: Env<'_>,
-        wrap: impl FnOnce(Closed<T>) -> R,
-    ) -> Erased<U>
-    where
-        R: Stream<Item = Result<U, Error>> + Send + 'static,
-        U: Send + 'static,
-    {
-        Stage::guard(wrap(self.stream), self.place, self.count, env)
     }
 
     /// Makes this closed stage run ahead of its reader, if it does not already.

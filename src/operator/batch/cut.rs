@@ -1,11 +1,10 @@
 //! Marking the ends of batches that follow one another.
 
-use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::Poll;
 
 use crate::operator::prefetch::{Tended, tending};
 use crate::operator::step::{Flow, Step};
-use crate::stage::{Count, Env, Erased, Feed, Next, Publisher, Source};
+use crate::stage::{Count, Env, Erased, Publisher, Source};
 
 /// A value, the end of a batch, or both.
 #[derive(Debug)]
@@ -16,16 +15,6 @@ pub enum Cut<T> {
     /// The value is the first of a new batch.
     Before(T),
     Here,
-}
-
-/// Polls a stream of marks that is written to feed, as it does for whatever gathers its batches.
-pub(super) fn next_cut<T>(
-    cuts: Pin<&mut impl Feed<Cut<T>>>,
-    cx: &mut Context<'_>,
-) -> Poll<Next<Cut<T>>> {
-    let mut cut = None;
-    let fed = ready!(cuts.poll_feed(cx, &mut cut)?);
-    Poll::Ready(fed.and(cut).map(Ok))
 }
 
 /// Cuts after this many values.

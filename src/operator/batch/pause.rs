@@ -7,12 +7,12 @@ use std::task::{Context, Poll};
 use futures::Stream;
 use pin_project::pin_project;
 
-use super::cut::{BySize, Cut, next_cut};
+use super::cut::{BySize, Cut};
 use crate::Error;
 use crate::hooks::Undelivered;
 use crate::operator::prefetch::Tended;
 use crate::stage::{
-    Consumer, Contained, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage,
+    Consumer, Contained, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage, feed_one,
 };
 
 /// The recipe that cuts at a size, and at each pause.
@@ -50,7 +50,7 @@ impl<S: Feed<T> + Send + 'static, T: Send + 'static> Stream for Pausing<S, T> {
     type Item = Result<Cut<T>, Error>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<Cut<T>>> {
-        next_cut(self, cx)
+        feed_one(|cut| self.poll_feed(cx, cut))
     }
 }
 

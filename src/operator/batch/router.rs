@@ -13,9 +13,7 @@ use super::reader::{Outer, Reopen};
 use super::table::Table;
 use crate::context::{Ambient, Scoped};
 use crate::error::{Error, catch};
-use crate::stage::{
-    BoxedOnce, Closed, Consumer, Count, Env, Erased, Feed, Next, Publisher, Stage, Typed,
-};
+use crate::stage::{BoxedOnce, Closed, Consumer, Count, Env, Erased, Feed, Next, Publisher, Typed};
 
 /// An open lane, or `None` if there was nobody to read it.
 pub(super) type LaneId = Option<usize>;
@@ -147,22 +145,21 @@ where
     W: From<BoxedOnce<T>> + Send + 'static,
 {
     let stage = Typed::close(upstream, upstream_env(env));
-    let shared = Shared::new(Table::new(env.reading.inners, reopen.is_some()), env.home());
-    let router = Router {
-        shared: Arc::clone(&shared),
-        room: 0,
-    };
-    let pump = Pump {
-        upstream: stage.stream,
-        routing: Routing { route, router },
-    };
-    shared.park(Closed::new(Scoped::new(pump, Ambient::capture())));
-    let mut outer = Outer::new(shared, reopen, env);
-    let lanes = stream::poll_fn(move |cx| {
-        let next = outer.poll(cx);
-        next.map_ok(|(key, lane)| (key, BoxedOnce::new(lane).into()))
-    });
-    Stage::guard(lanes, stage.place.past_guard(), Count::Many, env)
+    stage.counted(Count::Many).with_guard(env, |upstream| {
+        let shared = Shared::new(Table::new(env.reading.inners, reopen.is_some()), env.home());
+        let router = Router {
+            shared: Arc::clone(&shared),
+            room: 0,
+        };
+        let routing = Routing { route, router };
+        let pump = Pump { upstream, routing };
+        shared.park(Closed::new(Scoped::new(pump, Ambient::capture())));
+        let mut outer = Outer::new(shared, reopen, env);
+        stream::poll_fn(move |cx| {
+            let next = outer.poll(cx);
+            next.map_ok(|(key, lane)| (key, BoxedOnce::new(lane).into()))
+        })
+    })
 }
 
 /// Upstream may be a lane itself, within an inner. If our lanes leave that inner, the reader after

@@ -9,7 +9,7 @@ use futures::Stream;
 use pin_project::pin_project;
 
 use super::buffer::gather;
-use super::cut::{BySize, Cut, next_cut};
+use super::cut::{BySize, Cut};
 use super::window::{Opens, windows};
 use crate::error::{Error, nonzero};
 use crate::operator::lookout::Lookout;
@@ -17,7 +17,7 @@ use crate::operator::prefetch::Tended;
 use crate::operator::time::Timer;
 use crate::stage::{
     BoxedOnce, Consumer, Contained, Count, Env, Erased, Fed, Feed, Local, Next, PAUSED, Publisher,
-    Stage, Typed,
+    Stage, Typed, feed_one,
 };
 
 /// When a batch's time begins.
@@ -107,7 +107,7 @@ impl<S: Feed<T> + Send + 'static, T: Send + 'static> Stream for Timing<S, T> {
     type Item = Result<Cut<T>, Error>;
 
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<Cut<T>>> {
-        next_cut(self, cx)
+        feed_one(|cut| self.poll_feed(cx, cut))
     }
 }
 

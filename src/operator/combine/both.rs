@@ -9,20 +9,21 @@ use pin_project::pin_project;
 
 use super::head::{all_go_on, keep};
 use crate::Error;
-use crate::stage::{Closed, Contained, Count, Env, Erased, Next, Publisher, Source, Stage, Typed};
+use crate::stage::{Closed, Contained, Count, Env, Erased, Next, Publisher, Source, Typed};
 
 pub(crate) fn both<P: Publisher, S: Source>(
     upstream: P,
     other: S,
     env: Env<'_>,
 ) -> Erased<(P::Item, S::Item)> {
-    let left = Typed::close(upstream, env);
-    let both = Closed::new(Both {
-        left: Contained::new(left.stream),
-        right: Contained::new(Typed::start(other, env)),
-        values: (None, None),
-    });
-    Stage::guard(both, left.place.past_guard(), Count::One, env)
+    let stage = Typed::close(upstream, env).counted(Count::One);
+    stage.with_guard(env, |left| {
+        Closed::new(Both {
+            left: Contained::new(left),
+            right: Contained::new(Typed::start(other, env)),
+            values: (None, None),
+        })
+    })
 }
 
 #[pin_project]

@@ -11,7 +11,7 @@ use crate::Error;
 use crate::operator::flatten::hosted::close_timed;
 use crate::operator::prefetch::Leader;
 use crate::stage::{
-    Closed, Consumer, Env, Erased, Fed, Feed, Next, PAUSED, Publisher, Source, Stage, polled,
+    Closed, Consumer, Env, Erased, Fed, Feed, Next, PAUSED, Publisher, Source, polled,
 };
 
 pub(crate) fn take_until_other<P: Publisher, S: Source>(
@@ -20,10 +20,9 @@ pub(crate) fn take_until_other<P: Publisher, S: Source>(
     env: Env<'_>,
 ) -> Erased<P::Item> {
     let other = Leader::start(other, env);
-    let stage = close_timed(upstream, env);
-    let upstream = stage.stream;
-    let taking = Closed::feeding(TakingUntil { other, upstream });
-    Stage::guard(taking, stage.place.past_guard(), stage.count, env)
+    close_timed(upstream, env).with_guard(env, |upstream| {
+        Closed::feeding(TakingUntil { other, upstream })
+    })
 }
 
 #[pin_project]

@@ -14,7 +14,7 @@ use super::lane::Event;
 use super::pulls::{Inlet, Pulls, pulls};
 use crate::Error;
 use crate::operator::backlog::Backlog;
-use crate::scheduler::{Pacer, Task, Venue, Work};
+use crate::scheduler::{Task, Venue, Waits, Work};
 use crate::stage::{Home, is_winding_down};
 use crate::sync::Mutex;
 
@@ -84,7 +84,7 @@ impl<T: Send + 'static> Driver<T> {
                 exchange.failure.take().map_or(Ok(()), Err)?;
                 exchange.reader = Some(cx.waker().clone());
                 if is_winding_down() && self.inlet.is_in_use() {
-                    Pacer::note_wait();
+                    Waits::note_stage();
                 }
             }
         }

@@ -5,8 +5,8 @@ use std::task::{Context, Poll};
 use super::{Mode, assemble};
 use crate::operator::call::Thunk;
 use crate::operator::create::Just;
-use crate::scheduler::Pacer;
 use crate::scheduler::current::Current;
+use crate::scheduler::{Pacer, Waits};
 use crate::stage::{
     Closed, Content, Count, Env, Erased, OwnedEnv, Place, Publisher, Source, Stage, Target, Typed,
     polled,
@@ -71,12 +71,11 @@ fn parting_when_busy<T: Send + 'static>(
 ) -> Closed<T> {
     let mut unparted = Some((host.clone(), env.keep()));
     Closed::new(polled(move |cx: &mut Context<'_>| {
-        let waits = Pacer::waits();
-        let (next, has_yielded) = Pacer::afresh(|| (upstream.poll(cx), Pacer::has_yielded()));
+        let waits = Waits::from_now();
+        let (next, is_busy) = Pacer::afresh(|| (upstream.poll(cx), waits.only_gave_way()));
         if next.is_ready() {
             return next;
         }
-        let is_busy = has_yielded && Pacer::waits() == waits;
         let is_on = |host: &Target| Current::get() == Current::Scheduler(host.scheduler.id());
         let Some((host, env)) = unparted.take_if(|(host, _)| is_busy && is_on(host)) else {
             return Poll::Pending;
@@ -84,7 +83,7 @@ fn parting_when_busy<T: Send + 'static>(
         let busy = upstream.take();
         upstream = go_on(&host, busy, &env);
         // Whatever it has already, the rest of the inner must learn that it is time to leave.
-        Pacer::note_wait();
+        Waits::note_stage();
         cx.waker().wake_by_ref();
         Poll::Pending
     }))

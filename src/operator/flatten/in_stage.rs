@@ -10,7 +10,7 @@ use std::sync::{Arc, Weak};
 use std::task::{Context, Waker};
 
 use crate::Error;
-use crate::scheduler::Pacer;
+use crate::scheduler::{Pacer, Waits};
 use crate::stage::hop::{Fed, Head};
 use crate::stage::{Closed, Env, OwnedEnv, Source, Stage, polled};
 use crate::sync::Mutex;
@@ -51,10 +51,9 @@ impl InStage {
         let mut home = Some(self.env.home.clone());
         Closed::new(polled(move |cx: &mut Context<'_>| {
             Pacer::forget_yield();
-            let waits = Pacer::waits();
+            let waits = Waits::from_now();
             let next = inner.poll(cx);
-            let is_waiting =
-                next.is_pending() && (!Pacer::has_yielded() || Pacer::waits() != waits);
+            let is_waiting = next.is_pending() && !waits.only_gave_way();
             let Some(home) = home.take_if(|_| is_waiting) else {
                 return next;
             };

@@ -7,7 +7,9 @@ use pin_project::pin_project;
 
 use crate::Error;
 use crate::scheduler::Pacer;
-use crate::stage::{Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage};
+use crate::stage::{
+    Consumer, Count, Env, Fed, Feed, Local, Next, PAUSED, Publisher, Stage, feed_one,
+};
 
 /// The recipe that emits the items of each value of `P`.
 #[derive(Clone, Debug)]
@@ -48,15 +50,8 @@ impl<S: Stream<Item = Result<I, Error>>, I: IntoIterator> Stream for Spreading<S
 
     #[inline]
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<I::Item>> {
-        let (this, mut item) = (self.project(), None);
-        let fed = ready!(spread(
-            this.upstream,
-            this.items,
-            this.pacer,
-            cx,
-            &mut item
-        )?);
-        Poll::Ready(fed.and(item).map(Ok))
+        let this = self.project();
+        feed_one(|item| spread(this.upstream, this.items, this.pacer, cx, item))
     }
 }
 

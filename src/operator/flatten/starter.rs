@@ -13,8 +13,8 @@ use super::{Mode, hosted};
 use crate::hooks::Undelivered;
 use crate::operator::backlog::Backlog;
 use crate::operator::prefetch::{self, Fill, PREFETCH};
-use crate::scheduler::Pacer;
 use crate::scheduler::current::Current;
+use crate::scheduler::{Pacer, Waits};
 use crate::stage::{Closed, Consumer, Contained, Count, Feed, Next, OwnedEnv, Source, Target};
 
 type Seat<I> = Pin<Box<Contained<<I as Source>::Stream>>>;
@@ -154,7 +154,7 @@ impl<I: Source> Starter<I> {
     /// Gives its first poll to an inner that does not fit the seat.
     #[cold]
     fn start_closed(&mut self, mut inner: Closed<I::Item>, cx: &mut Context<'_>) -> Inner<I::Item> {
-        let waits = Pacer::waits();
+        let waits = Waits::from_now();
         Pacer::forget_yield();
         let why = match inner.poll(cx) {
             Poll::Ready(Some(Ok(value))) => {
@@ -226,7 +226,7 @@ impl<I: Source> Starter<I> {
             return Poll::Ready(None);
         };
         Pacer::forget_yield();
-        let waits = Pacer::waits();
+        let waits = Waits::from_now();
         let value = match inner.as_mut().poll_uncaught(cx) {
             Poll::Ready(next) => next.transpose()?,
             Poll::Pending => return self.set_aside(self.why_pending(waits)),
@@ -255,11 +255,11 @@ impl<I: Source> Starter<I> {
         }
     }
 
-    /// For an inner that was polled when the thread had had so many `waits`.
+    /// For an inner whose poll has had these `waits`.
     #[inline]
-    fn why_pending(&self, waits: u32) -> Fill {
+    fn why_pending(&self, waits: Waits) -> Fill {
         // It may be waiting for this very thread, so its guards must not stay here.
-        if self.target.is_some() && Pacer::waits() != waits {
+        if self.target.is_some() && waits.any_for_a_stage() {
             Fill::Waiting
         } else {
             prefetch::pending()

@@ -23,7 +23,7 @@ use futures::Stream;
 
 use crate::Error;
 use crate::hooks::Undelivered;
-use crate::scheduler::Pacer;
+use crate::scheduler::Waits;
 use crate::stage::{
     Closed, Consumer, Env, Erased, Errand, Fed, Feed, Home, Next, PAUSED, Source, Stage, Target,
     polled,
@@ -166,9 +166,9 @@ impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> Tended<S, T> {
     ) -> Poll<U> {
         let source = self.source.as_mut().expect("it has been taken back");
         let waker = self.stand_in.as_ref().map_or(cx.waker(), |it| &it.waker);
-        let waits = Pacer::foreign_waits();
+        let waits = Waits::from_now();
         let next = poll(Pin::new(source), &mut Context::from_waker(waker));
-        self.is_waiting = next.is_pending() && Pacer::foreign_waits() != waits;
+        self.is_waiting = next.is_pending() && waits.any_in_user_code();
         next
     }
 }

@@ -19,7 +19,7 @@ use super::queue::{self, Reader};
 use crate::context::Ambient;
 use crate::error::catch;
 use crate::hooks::Undelivered;
-use crate::scheduler::Pacer;
+use crate::scheduler::Waits;
 use crate::stage::{
     Closed, Composed, Count, Env, Erased, OwnedEnv, Publisher, Pulled, Source, caught, detach,
 };
@@ -148,7 +148,7 @@ where
             Some(Poll::Ready(Some(Err(failure)))) => error.add(failure),
             Some(Poll::Pending) => {
                 // The value may be the resource of an acquisition that this is a part of.
-                Pacer::note_wait();
+                Waits::note_stage();
                 return Poll::Pending;
             }
             _ => {}

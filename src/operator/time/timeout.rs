@@ -44,12 +44,14 @@ fn watch<S: Feed<T> + Send + 'static, T: Send + 'static, A: Alarm<T>>(
     env: Env<'_>,
     instead: impl FnOnce(A) -> Closed<T> + Send + 'static,
 ) -> Erased<T> {
-    let watch = Closed::feeding(Watch {
-        upstream: stage.stream,
-        watching: Some((alarm, instead)),
-        count: stage.count,
-    });
-    Stage::guard(watch, stage.place.past_guard(), stage.count, env)
+    let count = stage.count;
+    stage.with_guard(env, |upstream| {
+        Closed::feeding(Watch {
+            upstream,
+            watching: Some((alarm, instead)),
+            count,
+        })
+    })
 }
 
 /// The alarm is polled only when upstream makes us wait, so a ready value costs no look at the

@@ -9,7 +9,7 @@ use std::{fmt, iter, mem};
 
 use super::{GAP, Head, Hop, Prefetch};
 use crate::hooks;
-use crate::scheduler::{Pacer, Spin, Task};
+use crate::scheduler::{Pacer, Spin, Task, Waits};
 use crate::stage::Next;
 use crate::stage::abandon::has_given_up;
 use crate::sync::{Consumer, fence, thread_local};
@@ -189,7 +189,7 @@ impl<T> Receiver<T> {
         let Some(ending) = mailbox.ending.take() else {
             mailbox.reader = Some(cx.waker().clone());
             drop(mailbox);
-            Pacer::note_wait();
+            Waits::note_stage();
             return Poll::Pending;
         };
         drop((mailbox, stale));
