@@ -5,7 +5,8 @@ use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use futures::{FutureExt, StreamExt};
+use futures::executor::{block_on, block_on_stream};
+use futures::{FutureExt, StreamExt, stream};
 use tokio_flux::types::Subscriber;
 use tokio_flux::{Error, ErrorKind, Flux, FluxOnce, Mono, Scheduler, hooks, schedulers};
 
@@ -281,5 +282,22 @@ fn a_hook_that_panics_or_is_reset_harms_nobody() {
     assert!(Mono::<i32>::error("logged").subscribe(drop).is_disposed());
     hooks::on_error_dropped(|_| panic!("broken hook"));
     assert!(Mono::<i32>::error("logged").subscribe(drop).is_disposed());
+    watch.finish();
+}
+
+/// The upstream is left waiting, so a second task on the pool stands in for its operator.
+#[test]
+fn a_disposal_that_the_reader_hears_of_is_not_reported() {
+    let watch = Watch::new();
+    let pool = schedulers::new_single("disposed").build().unwrap();
+    let waits = Flux::from_stream(stream::iter([1]).chain(stream::pending()));
+    let batches = waits.map(|n| n).subscribe_on(&pool).buffer_ready(9);
+    let mut batches = block_on_stream(batches.into_stream());
+    assert_eq!(batches.next().unwrap().unwrap(), [1]);
+    pool.dispose();
+    let error = batches.next().unwrap().unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Disposed);
+    drop(batches);
+    assert!(block_on(pool.dispose_gracefully(HANG)).is_clean());
     watch.finish();
 }

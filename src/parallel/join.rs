@@ -11,9 +11,8 @@ use super::gather::gather;
 use super::split::{Dealing, Split};
 use super::{ParallelFlux, Rails};
 use crate::error::{Error, catch};
-use crate::operator::combine::sorted::{Among, least_first};
+use crate::operator::combine::sorted::{Among, sorted};
 use crate::operator::filter::Then;
-use crate::operator::prefetch::Input;
 use crate::operator::reduce::Collect;
 use crate::operator::step::Stepped;
 use crate::stage::{
@@ -262,8 +261,7 @@ where
     T: Send + 'static,
     F: FnMut(&T, &T) -> Ordering + Send + 'static,
 {
-    let inputs = rails.into_iter().map(|rail| Input::start(rail, env));
-    least_first(inputs, Among::All, compare)
+    sorted(rails, Among::All, compare, env)
 }
 
 /// Cancels upstream with the reader, and not only when the last rail has stopped.

@@ -79,7 +79,7 @@ impl<T: Send + 'static> Origin<T> {
                 });
                 Self::Stream(Closed::new(stream), count)
             }
-            Self::Blocking(None) => self,
+            Self::Blocking(None) | Self::Errand(_) => self,
             Self::Blocking(Some(produce)) => Self::Blocking(Some(Box::new(|emitter| {
                 emitter.stop_after(abandoned);
                 produce(emitter)

@@ -7,7 +7,7 @@ use futures::{StreamExt, stream};
 use sync_wrapper::SyncWrapper;
 
 use super::hop::{Origin, Prefetch, Receiver};
-use super::{Closed, Contained, Count, Home, Target};
+use super::{Closed, Contained, Home, Target};
 use crate::Error;
 use crate::context::{Ambient, Scoped};
 
@@ -29,15 +29,10 @@ impl Errand {
     ) -> Self {
         // It has no value, which would be reported if it came after the cancellation.
         let work = Closed::new(stream::once(work).filter_map(|()| ready(None)));
-        // It ends with its owner, and does not give up by itself.
-        let mut home = home.clone();
-        home.abandoned = None;
-        let task = home.spawn(
-            Origin::Stream(work, Count::One),
-            None,
-            target,
-            Prefetch::default(),
-        );
+        let origin = Origin::Errand(work);
+        let task = home
+            .clone()
+            .spawn(origin, None, target, Prefetch::default());
         let _task = SyncWrapper::new(task);
         Self { _task }
     }

@@ -3,7 +3,7 @@
 use futures::future::join;
 use futures::{StreamExt, TryStreamExt};
 use tokio::time::sleep;
-use tokio_flux::{ErrorKind, Flux, HotFlux, Mono, sinks};
+use tokio_flux::{ErrorKind, Flux, HotFlux, Mono, MonoOnce, sinks};
 
 use crate::joined;
 use crate::support::*;
@@ -92,6 +92,33 @@ fn zipped_subscribers_that_drift_too_far_apart_fail_with_overflow() {
         assert!(error.to_string().contains("wait for each other"), "{error}");
         let in_a_chain = endless().publish_with(drifting).count().await;
         assert_eq!(kind(in_a_chain), ErrorKind::Overflow);
+    });
+}
+
+/// The other operators that hold one input back for another.
+fn in_step(all: impl Fn() -> HotFlux<i32>, gap: usize) -> [MonoOnce<usize>; 4] {
+    let both = || {
+        let all = all();
+        [all.clone().skip(0), all.skip(gap)]
+    };
+    let ([a, b], [c, d]) = (both(), both());
+    let is_equal = Mono::sequence_equal_by(c, d, |_, _| true);
+    [
+        Flux::zip_all(both()).count().boxed_once(),
+        Flux::merge_comparing(both(), i32::cmp).count().boxed_once(),
+        a.merge_comparing_with(b, i32::cmp).count().boxed_once(),
+        is_equal.map(usize::from).boxed_once(),
+    ]
+}
+
+#[test]
+fn subscribers_that_are_read_in_step_finish_or_fail_with_overflow() {
+    run_paused(async || {
+        let near = in_step(|| Flux::range(0, 3000).publish().ref_count(2), 1000);
+        assert_eq!(Mono::zip_all(near).await.unwrap(), [2000, 5000, 5000, 0]);
+        for far in in_step(|| Flux::from_iter(0..).share(), 110_000) {
+            assert_eq!(kind(far.timeout(HOUR).await), ErrorKind::Overflow);
+        }
     });
 }
 

@@ -1,5 +1,9 @@
 //! Timeouts, fallbacks and errors do not wait for a thread.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use futures::StreamExt;
 use tokio_flux::ErrorKind::{Failed, Rejected, Timeout};
 use tokio_flux::{Error, Flux, Mono, Retry, Scheduler};
@@ -212,7 +216,7 @@ fn rejected_is_retried_only_after_a_delay() {
 #[test]
 fn a_busy_inner_times_out_while_its_stage_has_no_thread() {
     each_pool(async |pool| {
-        for shape in 0..8 {
+        for shape in 0..11 {
             println!("shape {shape}");
             let gate = Gate::default();
             let (own, block) = (pool.clone(), gate.blocker());
@@ -228,6 +232,17 @@ fn a_busy_inner_times_out_while_its_stage_has_no_thread() {
                 3 => busy.take_for(ms(5)).concat_with(never).boxed(),
                 4 => busy.timeout(ms(5)).context_capture().boxed(),
                 5 => (Flux::just(()).flat_map(move |()| busy.clone().timeout(ms(5)))).boxed(),
+                8 => busy.or(never).boxed(),
+                9 => Flux::first_with_signal([never.boxed(), busy.boxed()]).boxed(),
+                10 => {
+                    let seen = Arc::new(AtomicBool::new(false));
+                    let attempt = move || match seen.swap(true, Relaxed) {
+                        false => busy.clone().count().boxed(),
+                        true => Mono::just(0).boxed(),
+                    };
+                    let hedged = Mono::defer(attempt).hedge(ms(5));
+                    hedged.flat_map_many(move |_| never.clone()).boxed()
+                }
                 _ => {
                     // It gives way first, and then waits.
                     let slow = Flux::range(0, 5).do_on_next(|_| std::thread::sleep(ms(2)));

@@ -6,6 +6,7 @@ use std::{hint, thread};
 
 use futures::executor::block_on_stream;
 use tokio::runtime::Handle;
+use tokio_flux::sinks::{self, Refusal};
 use tokio_flux::{BoxError, ErrorKind, Flux, Mono, Scheduler};
 
 use crate::support::*;
@@ -194,6 +195,25 @@ fn producers_leave_one_thread_of_a_users_executor_free() {
     first.next().unwrap().unwrap();
     assert_eq!(failure(read(&pool).count().block()), ErrorKind::Rejected);
     assert_eq!(first.flatten().count(), 4_999);
+}
+
+/// Nor does anything take the place of a job that waits in `blocking_send`.
+#[test]
+fn a_sender_is_refused_the_only_thread_of_a_users_executor() {
+    let rig = Rig::new(Kind::Custom, false);
+    let (pool, (sink, jobs)) = (rig.pool(1), sinks::unicast(0));
+    let (arrive, arrived) = mpsc::channel();
+    let (tell, refusal) = mpsc::channel();
+    let send = move || {
+        arrive.send(()).unwrap();
+        tell.send(sink.blocking_send(7).map_err(|it| it.reason))
+            .unwrap();
+    };
+    pool.schedule(send).unwrap();
+    recv(&arrived);
+    let read = Flux::defer(move || jobs).map(|n| n).subscribe_on(&pool);
+    assert_eq!(read.count().block().unwrap(), 0);
+    assert_eq!(recv(&refusal), Err(Refusal::WouldDeadlock));
 }
 
 /// A spare thread stands by while the jobs are short, and is needed as soon as they block.

@@ -7,6 +7,7 @@ use futures::future::{Either, select};
 use futures::{StreamExt, stream};
 
 use super::woken::Woken;
+use crate::operator::flatten::hosted::timed;
 use crate::operator::time::sleep;
 use crate::stage::{Closed, Env, Erased, Place, Publisher, Repeatable, Source, Stage};
 use crate::{Error, ErrorKind, hooks};
@@ -27,9 +28,10 @@ fn pass_over(error: &Error) {
     }
 }
 
-fn race<T: Send + 'static>(runners: Vec<Closed<T>>, rule: Winner) -> Closed<T> {
+fn race<T: Send + 'static>(runners: Vec<Closed<T>>, rule: Winner, env: Env<'_>) -> Closed<T> {
     let (woken, mut running) = (Woken::new(runners.len()), runners.len());
-    let mut runners: Vec<_> = runners.into_iter().map(Some).collect();
+    // Any of them may be racing a timer.
+    let mut runners = Vec::from_iter(runners.into_iter().map(|runner| Some(timed(runner, env))));
     let (mut winner, mut last_error) = (None::<Closed<T>>, None);
     Closed::new(stream::poll_fn(move |cx| {
         if let Some(winner) = &mut winner {
@@ -82,7 +84,7 @@ pub(crate) fn first_of<S: Source>(
     let stream = if runners.is_empty() && winner == Winner::Signal {
         Closed::ended(None)
     } else {
-        race(runners, winner)
+        race(runners, winner, env)
     };
     Stage::guard(stream, Place::Unplaced, S::COUNT, env)
 }
@@ -95,13 +97,14 @@ pub(crate) fn or<P: Publisher, S: Source<Item = P::Item>>(
     let stage = env.close(upstream);
     let count = stage.count.or(S::COUNT);
     stage.counted(count).with_guard(env, |upstream| {
-        race(vec![upstream, other.start(env)], Winner::Signal)
+        race(vec![upstream, other.start(env)], Winner::Signal, env)
     })
 }
 
 pub(crate) fn hedge<P: Repeatable>(upstream: P, delay: Duration, env: Env<'_>) -> Erased<P::Item> {
     let kept = env.keep();
-    env.close(upstream.again()).with_guard(env, |mut first| {
+    env.close(upstream.again()).with_guard(env, |first| {
+        let mut first = timed(first, env);
         let outcome = async move {
             let delay = Box::pin(sleep(kept.home.clone(), delay));
             match select(first.next(), delay).await {

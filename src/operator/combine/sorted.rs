@@ -6,6 +6,7 @@ use std::task::{Poll, ready};
 use super::head::{Head, wait};
 use crate::operator::flatten::delay_error::Stash;
 use crate::operator::prefetch::Input;
+use crate::operator::share::Fork;
 use crate::stage::{Closed, Count, Env, Erased, Place, Publisher, Source, Stage, polled};
 
 /// Which inputs a sorted merge chooses among.
@@ -24,13 +25,8 @@ pub(crate) fn merge_sorted<S: Source, F>(
 where
     F: FnMut(&S::Item, &S::Item) -> Ordering + Send + 'static,
 {
-    let inputs = sources.into_iter().map(|source| Input::start(source, env));
-    Stage::guard(
-        least_first(inputs, among, compare),
-        Place::Unplaced,
-        Count::Many,
-        env,
-    )
+    let merged = sorted(sources, among, compare, env);
+    Stage::guard(merged, Place::Unplaced, Count::Many, env)
 }
 
 pub(crate) fn merge_sorted_delay_error<S: Source, F>(
@@ -59,25 +55,35 @@ where
     S: Source<Item = P::Item>,
     F: FnMut(&P::Item, &P::Item) -> Ordering + Send + 'static,
 {
-    env.read_by(None)
-        .close(upstream)
-        .counted(Count::Many)
-        .with_guard(env, |upstream| {
-            let inputs = [
-                Input::new(upstream, Count::Many, Some(env.home())),
-                Input::start(other, env),
-            ];
-            least_first(inputs, Among::All, compare)
-        })
+    let mut fork = Fork::new(2);
+    let stage = fork.input(0, || env.read_by(None).close(upstream));
+    stage.counted(Count::Many).with_guard(env, |upstream| {
+        let upstream = Input::new(upstream, Count::Many, Some(env.home()));
+        let other = fork.input(1, || Input::start(other, env));
+        let heads = vec![Head::new(upstream), Head::new(other)];
+        least_first(fork, heads, Among::All, compare)
+    })
 }
 
-pub(crate) fn least_first<T, F, I>(inputs: I, among: Among, mut compare: F) -> Closed<T>
+/// Subscribes to `sources`, and merges them.
+pub(crate) fn sorted<S: Source, F>(
+    sources: Vec<S>,
+    among: Among,
+    compare: F,
+    env: Env<'_>,
+) -> Closed<S::Item>
+where
+    F: FnMut(&S::Item, &S::Item) -> Ordering + Send + 'static,
+{
+    let (fork, heads) = Fork::of(sources, |source| Head::new(Input::start(source, env)));
+    least_first(fork, heads, among, compare)
+}
+
+fn least_first<T, F>(fork: Fork, mut heads: Vec<Head<T>>, among: Among, mut compare: F) -> Closed<T>
 where
     T: Send + 'static,
     F: FnMut(&T, &T) -> Ordering + Send + 'static,
-    I: IntoIterator<Item = Input<T>>,
 {
-    let mut heads: Vec<_> = inputs.into_iter().map(Head::new).collect();
     Closed::new(polled(move |cx| {
         let mut is_waiting = false;
         for head in &mut heads {
@@ -93,6 +99,9 @@ where
         let least = values
             .filter(|_| !is_waiting || among == Among::Ready)
             .min_by(|a, b| compare(a.1, b.1));
+        for (index, head) in heads.iter().enumerate() {
+            fork.awaits(index, least.is_none() && head.value.is_none());
+        }
         match least {
             Some((index, _)) => Poll::Ready(heads[index].value.take().map(Ok)),
             None if is_waiting => wait(heads.iter_mut().map(|head| head.input.take_error()))

@@ -24,7 +24,7 @@ impl<P: Publisher, S: Source> Publisher for ZipWith<P, S> {
     type Stream = Typed<Zipping<P::Item, S::Item>, Self::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let mut fork = Fork::default();
+        let mut fork = Fork::new(2);
         let left = fork.input(0, || Typed::close(self.0, env));
         let right = fork.input(1, || Typed::start(self.1, env));
         let zipping = Zipping {
@@ -61,7 +61,8 @@ impl<A: Send + 'static, B: Send + 'static> Zipping<A, B> {
         if !all_go_on([left.advance(), right.advance()])? {
             return Poll::Ready(Ok(false));
         }
-        fork.awaits([left.value.is_none(), right.value.is_none()]);
+        fork.awaits(0, left.value.is_none());
+        fork.awaits(1, right.value.is_none());
         if left.value.is_none() || right.value.is_none() {
             return wait([left.input.take_error().or_else(|| right.input.take_error())]).map(Err);
         }
@@ -126,10 +127,7 @@ impl<A: Send + 'static, B: Send + 'static> Feed<(A, B)> for Zipping<A, B> {
 }
 
 pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erased<Vec<S::Item>> {
-    let mut heads: Vec<_> = sources
-        .into_iter()
-        .map(|source| Head::new(Input::start(source, env)))
-        .collect();
+    let (fork, mut heads) = Fork::of(sources, |source| Head::new(Input::start(source, env)));
     // How many sides have a value, and the first that is known to fail after it.
     let (woken, mut filled, mut failed) = (Woken::new(heads.len()), 0, None);
     let rows = polled(move |cx| {
@@ -144,6 +142,7 @@ pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erase
             filled -= usize::from(head.value.is_some());
             let goes_on = head.advance();
             filled += usize::from(head.value.is_some());
+            fork.awaits(position, head.value.is_none());
             failed = failed.or(head.input.has_failed().then_some(position));
             goes_on
         });

@@ -46,21 +46,33 @@ impl<T: Send + 'static> Source for Started<T> {
     }
 }
 
-/// As [`Typed::close`], for a guard that must act on time.
-///
-/// In an inner of a placed stage, an upstream that gives up the thread might not get it back, and
-/// nor would the guard. So upstream then stays there by itself, and the rest waits for it.
+/// As [`Typed::close`], for a guard that must act on time: see [`timed`].
 #[inline]
 pub(crate) fn close_timed<P: Publisher>(
     upstream: P,
     env: Env<'_>,
 ) -> Stage<Typed<P::Stream, P::Item>> {
     let stage = Typed::close(upstream, env);
+    if env.host.is_none() {
+        return stage;
+    }
+    stage.with(|upstream| {
+        let upstream = match upstream {
+            Typed::Here(stream) => Closed::new(stream),
+            Typed::Apart(closed) => closed,
+        };
+        Typed::Apart(timed(upstream, env))
+    })
+}
+
+/// Makes `upstream` fit for a guard that must act on time.
+///
+/// In an inner of a placed stage, an upstream that gives up the thread might not get it back, and
+/// nor would the guard. So upstream then stays there by itself, and the rest waits for it.
+pub(crate) fn timed<T: Send + 'static>(upstream: Closed<T>, env: Env<'_>) -> Closed<T> {
     match env.host {
-        Some(host) if !matches!(&stage.stream, Typed::Apart(it) if it.is_remote()) => {
-            stage.with(|upstream| Typed::Apart(parting_when_busy(Closed::new(upstream), host, env)))
-        }
-        _ => stage,
+        Some(host) if !upstream.is_remote() => parting_when_busy(upstream, host, env),
+        _ => upstream,
     }
 }
 

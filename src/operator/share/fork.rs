@@ -1,43 +1,60 @@
 //! Letting hot subscribers know which of its inputs an operator is waiting for.
 
 use std::cell::RefCell;
+use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU8;
+use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 thread_local! {
     /// The inputs that are being subscribed to on this thread, outermost first.
-    static OPEN: RefCell<Vec<(Fork, u8)>> = const { RefCell::new(Vec::new()) };
+    static OPEN: RefCell<Vec<(Fork, usize)>> = const { RefCell::new(Vec::new()) };
 }
 
-/// An operator's inputs, with a bit for each that it is waiting for. Only a timer's look at a
+/// An operator's inputs, with a flag for each that it is waiting for. Only a timer's look at a
 /// [jam](super::jam) reads those, so no wake-up depends on them.
-///
-/// It has no state until a hot subscriber joins under it.
 #[derive(Default)]
-pub(crate) struct Fork(Option<Arc<AtomicU8>>);
+pub(crate) struct Fork {
+    inputs: usize,
+    /// `None` until a hot subscriber joins under it.
+    awaited: Option<Arc<[AtomicBool]>>,
+}
 
 /// The input of a [`Fork`] that a subscriber's values go to.
 pub(super) struct Prong {
-    awaited: Arc<AtomicU8>,
-    input: u8,
+    awaited: Arc<[AtomicBool]>,
+    input: usize,
 }
 
 impl Fork {
+    #[inline]
+    pub(crate) fn new(inputs: usize) -> Self {
+        let awaited = None;
+        Self { inputs, awaited }
+    }
+
+    /// Gives each of `sources` to `subscribe`, as the input with its position.
+    pub(crate) fn of<S, R>(sources: Vec<S>, mut subscribe: impl FnMut(S) -> R) -> (Self, Vec<R>) {
+        let mut fork = Self::new(sources.len());
+        let open = |(input, source)| fork.input(input, || subscribe(source));
+        let inputs = sources.into_iter().enumerate().map(open).collect();
+        (fork, inputs)
+    }
+
     /// Runs `subscribe`, which subscribes to the input with this number.
     #[inline]
-    pub(crate) fn input<R>(&mut self, input: u8, subscribe: impl FnOnce() -> R) -> R {
-        let _ = OPEN.try_with(|open| open.borrow_mut().push((Self(self.0.take()), input)));
+    pub(crate) fn input<R>(&mut self, input: usize, subscribe: impl FnOnce() -> R) -> R {
+        let _ = OPEN.try_with(|open| open.borrow_mut().push((mem::take(self), input)));
         let _open = Open(self);
         subscribe()
     }
 
-    /// Says which inputs the operator is now waiting for. It is none once it has given a value.
+    /// Says whether the operator is now waiting for `input`. It waits for none once it has given a
+    /// value.
     #[inline]
-    pub(crate) fn awaits<const N: usize>(&self, inputs: [bool; N]) {
-        if let Some(awaited) = &self.0 {
-            let bits = (0..N).map(|input| u8::from(inputs[input]) << input);
-            awaited.store(bits.sum(), Relaxed);
+    pub(crate) fn awaits(&self, input: usize, is_awaited: bool) {
+        if let Some(awaited) = &self.awaited {
+            awaited[input].store(is_awaited, Relaxed);
         }
     }
 
@@ -47,6 +64,12 @@ impl Fork {
         let subscribed = subscribe();
         let _ = OPEN.try_with(|open| open.replace(outer));
         subscribed
+    }
+
+    fn prong(&mut self, input: usize) -> Prong {
+        let flags = || (0..self.inputs).map(|_| AtomicBool::new(false)).collect();
+        let awaited = Arc::clone(self.awaited.get_or_insert_with(flags));
+        Prong { awaited, input }
     }
 }
 
@@ -65,23 +88,17 @@ impl Drop for Open<'_> {
 impl Prong {
     /// Those of a subscriber that is joining now.
     pub(super) fn open() -> Vec<Self> {
-        let prong = |(fork, input): &mut (Fork, u8)| Self {
-            awaited: Arc::clone(fork.0.get_or_insert_default()),
-            input: *input,
-        };
+        let prong = |(fork, input): &mut (Fork, usize)| fork.prong(*input);
         let prongs = OPEN.try_with(|open| open.borrow_mut().iter_mut().map(prong).collect());
         prongs.unwrap_or_default()
     }
 
     pub(super) fn is_awaited(&self) -> bool {
-        self.awaited.load(Relaxed) & (1 << self.input) != 0
+        self.awaited[self.input].load(Relaxed)
     }
 
     /// Whether its operator takes no more from it until `other` has given something.
     pub(super) fn is_held_for(&self, other: &Self) -> bool {
-        let awaited = self.awaited.load(Relaxed);
-        Arc::ptr_eq(&self.awaited, &other.awaited)
-            && awaited & (1 << self.input) == 0
-            && awaited & (1 << other.input) != 0
+        Arc::ptr_eq(&self.awaited, &other.awaited) && !self.is_awaited() && other.is_awaited()
     }
 }

@@ -24,14 +24,14 @@ where
     stage.counted(S::COUNT).with_guard(env, |upstream| {
         let (mut waiting, mut result, mut errand) =
             (Some((upstream, make)), Closed::ended(None), None);
-        let mut fork = Fork::default();
+        let mut fork = Fork::new(1);
         stream::poll_fn(move |cx| {
             let upstream = waiting.take().map(|(upstream, make)| {
                 result = fork.input(0, || make(hot.clone()).start(inner_env.get()));
                 upstream
             });
             let next = result.poll(cx);
-            fork.awaits([next.is_pending()]);
+            fork.awaits(0, next.is_pending());
             // Its subscribers have joined by the end of its first poll.
             if let Some(upstream) = upstream {
                 errand = Some(pump(&hub, upstream, Count::Many, &inner_env.home));

@@ -38,7 +38,7 @@ use self::sender::Sender;
 use super::{Closed, Count};
 use crate::scheduler::{Site, Task, Venue, Work};
 use crate::sync::{AtomicBool, Consumer, Mutex};
-use crate::{Error, hooks};
+use crate::{Error, ErrorKind, hooks};
 
 /// How long one side leaves the ring alone while it waits for the other to move a batch.
 const GAP: Duration = Duration::from_nanos(1000);
@@ -59,6 +59,8 @@ type Producer<T> = Box<dyn FnOnce(&mut Emitter<'_, T>) -> Result<(), Error> + Se
 pub(crate) enum Origin<T: Send + 'static> {
     Stream(Closed<T>, Count),
     Blocking(Option<Producer<T>>),
+    /// The work of an [`Errand`](super::Errand), which has no value.
+    Errand(Closed<T>),
 }
 
 struct Hop<T> {
@@ -68,6 +70,7 @@ struct Hop<T> {
     /// A hint for a reader that spins: the ending is in the mailbox.
     has_ended: AtomicBool,
     is_blocking: bool,
+    is_errand: bool,
     prefetch: Prefetch,
     head: Option<Arc<dyn Head>>,
 }
@@ -123,6 +126,7 @@ pub(crate) fn start<T: Send + 'static>(
         writer_asleep: AtomicBool::new(false),
         has_ended: AtomicBool::new(false),
         is_blocking: matches!(origin, Origin::Blocking(_)),
+        is_errand: matches!(origin, Origin::Errand(_)),
         prefetch,
         head,
     };
@@ -159,7 +163,7 @@ impl<T: Send + 'static> Work for Hop<T> {
         cx: &mut Context<'_>,
     ) -> Poll<Result<Option<T>, Error>> {
         match origin {
-            Origin::Stream(stream, Count::One) => {
+            Origin::Stream(stream, Count::One) | Origin::Errand(stream) => {
                 let value = ready!(stream.poll(cx)).transpose()?;
                 // Polled to its end, the stream drops all that it has here, on its own thread.
                 if let Poll::Ready(Some(Err(error))) = stream.poll(cx) {
@@ -181,6 +185,11 @@ impl<T: Send + 'static> Work for Hop<T> {
         if let Some(head) = &task.work.head {
             head.finished();
         }
+        let outcome = match outcome {
+            // Its owner's reader is told, so this would be the same news again.
+            Err(error) if task.work.is_errand && error.kind() == ErrorKind::Disposed => Ok(None),
+            outcome => outcome,
+        };
         let mut mailbox = task.work.mailbox.lock();
         if mailbox.closed {
             drop(mailbox);
