@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::{Arc, Weak};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 use crossbeam_utils::atomic::AtomicCell;
@@ -96,6 +96,8 @@ pub(super) struct Core {
     pub(super) producers: Arc<Semaphore>,
     /// Places for threads that are blocked on work for this same scheduler. One is always left to do it.
     pub(super) self_blocked: Arc<Semaphore>,
+    /// When a job last waited in vain for either kind, unless one has gone on since.
+    pub(super) stuck_since: Mutex<Option<Instant>>,
 }
 
 impl Core {
@@ -150,6 +152,7 @@ impl Core {
             delayed: permits(capacity),
             producers,
             self_blocked,
+            stuck_since: Mutex::default(),
         }
     }
 

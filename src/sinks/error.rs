@@ -18,8 +18,8 @@ pub enum Refusal {
     CannotBlock,
     /// The job that was waiting in `blocking_send` was cancelled, or its scheduler disposed.
     Interrupted,
-    /// `blocking_send` has had the last free place in its pool for five seconds. Other jobs are
-    /// queued, and none of those that wait has gone on.
+    /// `blocking_send` would keep the last free place in its pool. Other jobs are queued, and for
+    /// five seconds none of those that wait has gone on.
     WouldDeadlock,
 }
 

@@ -85,6 +85,25 @@ fn senders_that_would_take_the_last_place_for_good_are_refused() {
     });
 }
 
+/// At five seconds for each, it would outlast the test.
+#[test]
+fn senders_that_are_queued_before_their_reader_cost_one_standstill() {
+    run(async || {
+        let (pool, (sink, jobs)) = (elastic("pool", 2), sinks::unicast(0));
+        let senders = [(); 100].map(|()| send(&sink, 1, &pool));
+        drop(sink);
+        let read = move || jobs.count().block();
+        // Spawned, so that it is queued after them.
+        let count = Mono::blocking(read).subscribe_on(&pool).spawn().await;
+        let outcomes = join_all(senders).await;
+        let refusals = Vec::from_iter(outcomes.into_iter().filter(Result::is_err).map(kind));
+        assert_eq!(
+            (count.unwrap(), refusals),
+            (3, vec![ErrorKind::Rejected; 97])
+        );
+    });
+}
+
 #[test]
 fn disposal_waits_for_a_job_that_has_lent_its_place_and_then_interrupts_it() {
     run(async || {

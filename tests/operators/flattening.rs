@@ -1,9 +1,9 @@
 //! Operators that run inners, and pipelines that nest.
 
-use tokio_flux::{ErrorKind, Flux, Mono};
+use tokio_flux::{ErrorKind, Flux, Mono, schedulers};
 
-use crate::probe::{paused, threaded};
-use crate::support::{Counter, HOUR, kind, ms, signals, soon, upto, values};
+use crate::probe::{paused, reported, threaded};
+use crate::support::{Counter, HOUR, after, kind, ms, signals, soon, upto, values};
 
 #[test]
 fn no_inner_takes_the_place_of_one_that_has_failed() {
@@ -122,4 +122,16 @@ fn a_pipeline_that_returns_itself_works_to_a_depth_and_then_names_expand() {
             assert_eq!(kind(outcome), ErrorKind::Invalid, "{through:?}");
         });
     }
+}
+
+#[test]
+fn a_concat_that_delays_errors_ends_with_the_first_in_source_order() {
+    paused(async || {
+        let source = Flux::from_try_iter([Ok(1), Ok(2), Err("late")]);
+        let ahead = source.publish_on(schedulers::parallel()).map(|n| n);
+        let inner = |n| after(5, n).try_map(|n| if n == 1 { Err("early") } else { Ok(n) });
+        let error = ahead.concat_map_delay_error(inner).count().await;
+        assert_eq!(error.unwrap_err().to_string(), "early");
+        assert_eq!(reported(), [ErrorKind::Failed]);
+    });
 }

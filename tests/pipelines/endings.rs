@@ -4,6 +4,7 @@ use std::future::ready;
 
 use futures::{StreamExt, poll, stream};
 use tokio_flux::ErrorKind::{Disposed, Failed, Panicked};
+use tokio_flux::types::Flow;
 use tokio_flux::types::SignalType;
 use tokio_flux::{Error, Flux, Mono, Retry, Scheduler, schedulers, sinks};
 
@@ -26,6 +27,11 @@ fn panicking(pool: &Scheduler) -> Vec<Flux<i32>> {
         src().try_map(|n| ok(trip(n))).boxed(),
         src().filter(|&n| trip(n) == n).boxed(),
         src().do_on_next(|&n| _ = trip(n)).boxed(),
+        src().scan(0, |_, n| trip(n)).skip(1).boxed(),
+        src().handle(|n| Flow::Emit(trip(n))).boxed(),
+        src().take_while(|&n| trip(n) == n).boxed(),
+        src().distinct_by_key(|&n| trip(n)).boxed(),
+        src().switch_map(|n| Mono::just(trip(n))).boxed(),
         src().map_async(|n| ready(trip(n))).boxed(),
         src().map_async(async |n| trip(n)).boxed(),
         src().flat_map(|n| Mono::just(trip(n))).boxed(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use futures::{FutureExt, StreamExt};
 use tokio::sync::Semaphore;
-use tokio_flux::{Flux, Mono, schedulers};
+use tokio_flux::{Flux, Mono, Retry, schedulers};
 
 use crate::support::*;
 
@@ -126,16 +126,77 @@ fn a_placed_upstream_that_is_left_waiting_goes_on_on_its_scheduler() {
     });
 }
 
+/// Each emits while a trigger that it has started is in the middle of a wait.
+const TRIGGERED: [fn(Flux<i32>, Flux<i32>) -> Flux<i32>; 11] = [
+    |flux, it| flux.take_until_other(it).boxed(),
+    |flux, it| flux.sample_when(it).boxed(),
+    |flux, it| flux.sample_first_when(move |_| it.clone()).boxed(),
+    |flux, it| flux.sample_timeout_when(move |_| it.clone()).boxed(),
+    |flux, it| flux.take(1).single().timeout_when(it).flux().boxed(),
+    |flux, it| {
+        flux.take(1)
+            .single()
+            .timeout_when_or(it, Mono::just(0))
+            .flux()
+            .boxed()
+    },
+    |flux, it| {
+        flux.clone()
+            .buffer_when(flux, move |_| it.clone())
+            .map(|_| 0)
+            .boxed()
+    },
+    |flux, it| {
+        let windows = flux.clone().window_when(flux, move |_| it.clone());
+        windows.flat_map(|window| window).boxed()
+    },
+    |flux, it| flux.repeat_when(move |_| it.clone()).take(3).boxed(),
+    |flux, it| {
+        flux.retry_when(Retry::from_companion(move |_| it.clone()))
+            .boxed()
+    },
+    |flux, it| {
+        // More pairs than fit between its task and the reader.
+        let many = flux.take(1).single().flat_map_many(|_| Flux::range(0, 600));
+        let stays = |_: &i32| Mono::<()>::never();
+        let pairs = it.start_with([0]).join(many, stays, stays);
+        pairs.map(|(_, n)| n).take(600).boxed()
+    },
+];
+
 #[test]
 fn a_trigger_that_is_left_waiting_gives_its_permit_back() {
     run_paused(async || {
+        for (index, operator) in TRIGGERED.into_iter().enumerate() {
+            let permit = Arc::new(Semaphore::new(1));
+            let trigger = slow_holder(&permit)
+                .filter(|_| false)
+                .concat_with(Flux::never());
+            let source = Flux::range(0, 3).delay_elements(ms(5));
+            let flux = operator(source.boxed(), trigger.boxed());
+            let count = tokio::time::timeout(HOUR, count_with(&permit, flux)).await;
+            assert!(matches!(count, Ok(1..)), "operator {index}: {count:?}");
+        }
+    });
+}
+
+/// A poll of `expand` may give way before it reaches the future that has the permit.
+#[test]
+fn an_upstream_that_gives_way_in_the_middle_of_a_wait_is_not_forgotten() {
+    run(async || {
         let permit = Arc::new(Semaphore::new(1));
-        let trigger = slow_holder(&permit)
-            .filter(|_| false)
-            .concat_with(Flux::never());
-        let flux = Flux::range(0, 3).take_until_other(trigger).boxed();
-        let count = tokio::time::timeout(HOUR, count_with(&permit, flux)).await;
-        assert_eq!(count, Ok(3));
+        let shared = Arc::clone(&permit);
+        let page = move |n| {
+            let permit = Arc::clone(&shared);
+            Mono::from_future(async move {
+                let _held = permit.acquire().await.unwrap();
+                tokio::time::sleep(ms(3)).await;
+                ok(n + 1)
+            })
+        };
+        let pages = Flux::just(0).expand(move |&n| page(n)).take(200);
+        let rows = pages.flat_map(|n| after(1, n)).boxed();
+        assert_eq!(count_with(&permit, rows).await, 200);
     });
 }
 

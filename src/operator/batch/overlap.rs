@@ -4,9 +4,9 @@ use std::task::{Poll, ready};
 
 use super::spans::{Span, Spans};
 use crate::error::{Error, nonzero};
-use crate::operator::prefetch::{Tended, tending};
+use crate::operator::prefetch::tending;
 use crate::operator::step::{Flow, Step};
-use crate::stage::{Closed, Count, Env, Erased, Publisher, Source, polled};
+use crate::stage::{Count, Env, Erased, Publisher, Source};
 
 /// In this order: a batch opens, a value goes to every open batch, and a batch closes.
 #[derive(Debug)]
@@ -67,9 +67,7 @@ where
     F: FnMut(&S::Item) -> E + Send + 'static,
     E: Source,
 {
-    let mut openings = Tended::start(openings, env);
-    let openings = Closed::new(polled(move |cx| openings.watch(cx)));
-    let mut spans = Spans::new(openings, closing, env);
+    let mut spans = Spans::new(openings.start(env), closing, env);
     tending(
         env.close(upstream).counted(Count::Many),
         env,

@@ -1,5 +1,6 @@
 //! Stretches of time, each opened by a value and closed by a source that is made from it.
 
+use std::future::poll_fn;
 use std::task::{Context, Poll, ready};
 
 use futures::StreamExt;
@@ -7,6 +8,7 @@ use futures::future::{BoxFuture, Either};
 use futures::stream::FuturesUnordered;
 
 use crate::Error;
+use crate::operator::prefetch::{Tended, Trigger};
 use crate::stage::{Closed, Env, Next, OwnedEnv, Source};
 
 #[derive(Debug)]
@@ -19,17 +21,17 @@ pub enum Span<T> {
 pub(crate) type EitherSpan<L, R> = Either<Span<L>, Span<R>>;
 
 pub(crate) struct Spans<T, F> {
-    openings: Closed<T>,
+    openings: Tended<Closed<T>, T>,
     closing: F,
     open: FuturesUnordered<BoxFuture<'static, Result<u64, Error>>>,
     next_id: u64,
     env: OwnedEnv,
 }
 
-impl<T, F: FnMut(&T) -> E, E: Source> Spans<T, F> {
+impl<T: Send + 'static, F: FnMut(&T) -> E, E: Source> Spans<T, F> {
     pub(crate) fn new(openings: Closed<T>, closing: F, env: Env<'_>) -> Self {
         Self {
-            openings,
+            openings: Tended::new(openings, env.home(), None),
             closing,
             open: FuturesUnordered::new(),
             next_id: 0,
@@ -51,14 +53,14 @@ impl<T, F: FnMut(&T) -> E, E: Source> Spans<T, F> {
 
     /// The next span to open. It ends when no more will.
     pub(crate) fn poll_opening(&mut self, cx: &mut Context<'_>) -> Poll<Next<Span<T>>> {
-        let Some(value) = ready!(self.openings.poll(cx)?) else {
+        let Some(value) = ready!(self.openings.watch(cx)?) else {
             return Poll::Ready(None);
         };
-        let (id, mut end) = (self.next_id, self.env.start((self.closing)(&value)));
+        let (id, mut end) = (self.next_id, Trigger::of((self.closing)(&value), &self.env));
         self.next_id += 1;
-        self.open.push(Box::pin(
-            async move { end.next().await.transpose().map(|_| id) },
-        ));
+        let close = move |first: Next<()>| first.transpose().map(|_| id);
+        self.open
+            .push(Box::pin(poll_fn(move |cx| end.watch(cx).map(close))));
         Poll::Ready(Some(Ok(Span::Open(id, value))))
     }
 }

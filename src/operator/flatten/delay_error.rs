@@ -96,16 +96,20 @@ where
     S: Source,
 {
     let stash = Stash::default();
-    let outer_env = mode.upstream_env(env);
+    // Upstream may be read ahead of a concat, but its error comes after those of the inners.
+    let last = (mode == Mode::Concat).then(Stash::default);
+    let (outer_env, of_upstream) = (
+        mode.upstream_env(env),
+        last.as_ref().unwrap_or(&stash).clone(),
+    );
     let outer = outer_env
         .close(upstream)
-        .with_open_guard(outer_env, |upstream| stash.clone().catch(upstream));
+        .with_open_guard(outer_env, |upstream| of_upstream.catch(upstream));
     let cover = stash.clone();
-    stash.release(assemble(
-        outer,
-        move |value| cover.cover(make_inner(value)),
-        mode,
-        keep,
-        env,
-    ))
+    let make_inner = move |value| cover.cover(make_inner(value));
+    let flat = stash.release(assemble(outer, make_inner, mode, keep, env));
+    match last {
+        Some(last) => last.release(flat),
+        None => flat,
+    }
 }

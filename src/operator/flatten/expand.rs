@@ -48,7 +48,11 @@ where
                 let Some((source, count)) = path.back_mut() else {
                     return Poll::Ready(error.take().map(Err));
                 };
-                let next = match ready!(source.poll(cx)).transpose() {
+                let Poll::Ready(next) = source.poll(cx) else {
+                    pacer.rest();
+                    return Poll::Pending;
+                };
+                let next = match next.transpose() {
                     // As in Reactor, a depth-first walk goes on with the other branches.
                     Err(failure) if order == Order::DepthFirst => {
                         error.add(failure);

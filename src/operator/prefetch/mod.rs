@@ -7,7 +7,7 @@ mod tended;
 
 pub(crate) use self::input::Input;
 pub(super) use self::leader::Leader;
-pub(super) use self::tended::{Tended, tending};
+pub(super) use self::tended::{Tended, Trigger, tending};
 use crate::Error;
 use crate::scheduler::Pacer;
 

@@ -13,20 +13,19 @@
 //! without. It is woken again if the task gets one.
 
 use std::future::poll_fn;
-use std::mem;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::task::{Context, Poll, Wake, Waker};
 
-use futures::Stream;
+use futures::{Stream, TryStreamExt};
 
 use crate::Error;
 use crate::hooks::Undelivered;
 use crate::scheduler::Waits;
 use crate::stage::{
-    Closed, Consumer, Env, Erased, Errand, Fed, Feed, Home, Next, PAUSED, Source, Stage, Target,
-    polled,
+    Closed, Consumer, Env, Erased, Errand, Fed, Feed, Home, Next, OwnedEnv, PAUSED, Source, Stage,
+    Target, polled,
 };
 use crate::sync::{AtomicUsize, AtomicWaker, Mutex};
 
@@ -37,13 +36,17 @@ const LEFT: usize = 2;
 pub(crate) struct Tended<S, T> {
     /// `None` while it is in the seat.
     source: Option<S>,
-    /// Whether its last poll left it waiting in the user's code.
+    /// Whether it may be waiting in the user's code. Only a signal ends that, since a later poll may
+    /// give way before it gets that far.
     is_waiting: bool,
     stand_in: Option<StandIn<S, T>>,
     home: Home,
     /// The scheduler that its closures are placed on.
     target: Option<Target>,
 }
+
+/// A source of which only the times of its signals matter.
+pub(crate) type Trigger = Tended<Closed<()>, ()>;
 
 struct StandIn<S, T> {
     seat: Arc<Mutex<Seat<S, T>>>,
@@ -69,6 +72,19 @@ impl<T: Send + 'static> Tended<Closed<T>, T> {
     /// Subscribes to a source that an operator [watches](Self::watch) beside its upstream.
     pub(crate) fn start(source: impl Source<Item = T>, env: Env<'_>) -> Self {
         Self::new(source.start(env), env.home(), None)
+    }
+
+    /// Drops the source. It has completed from then on.
+    pub(crate) fn cancel(&mut self) {
+        (self.source, self.is_waiting, self.stand_in) = (Some(Closed::ended(None)), false, None);
+    }
+}
+
+impl Trigger {
+    /// Subscribes to a `source` that a closure has made.
+    pub(crate) fn of(source: impl Source, env: &OwnedEnv) -> Self {
+        let signals = Closed::new(env.start(source).map_ok(drop));
+        Self::new(signals, env.home.clone(), None)
     }
 }
 
@@ -122,7 +138,7 @@ impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> Tended<S, T> {
     /// Call before emitting anything but the source's latest value.
     #[inline]
     pub(crate) fn leave(&mut self, cx: &Context<'_>) {
-        if mem::take(&mut self.is_waiting) {
+        if self.is_waiting && self.source.is_some() {
             self.seat(cx.waker());
         }
     }
@@ -155,6 +171,7 @@ impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> Tended<S, T> {
         let mut seat = stand_in.seat.lock();
         self.source = seat.source.take();
         let signal = seat.signal.take()?;
+        self.is_waiting = false;
         Some(signal.map(Undelivered::release))
     }
 
@@ -168,7 +185,7 @@ impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> Tended<S, T> {
         let waker = self.stand_in.as_ref().map_or(cx.waker(), |it| &it.waker);
         let waits = Waits::from_now();
         let next = poll(Pin::new(source), &mut Context::from_waker(waker));
-        self.is_waiting = next.is_pending() && waits.any_in_user_code();
+        self.is_waiting = next.is_pending() && (self.is_waiting || waits.any_in_user_code());
         next
     }
 }

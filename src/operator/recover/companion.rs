@@ -8,6 +8,7 @@ use std::task::{Context, Poll, ready};
 use futures::{TryStreamExt, stream};
 
 use crate::Error;
+use crate::operator::prefetch::Trigger;
 use crate::operator::queue::{self, Writer};
 use crate::stage::{BoxedOnce, Closed, Env, Erased, Next, Source};
 use crate::sync::Mutex;
@@ -23,7 +24,7 @@ pub(super) struct Companion<Q> {
 }
 
 struct Answers {
-    stream: Closed<()>,
+    stream: Trigger,
     /// An answer that came before its question.
     early: Option<Next<()>>,
     state: State,
@@ -46,7 +47,7 @@ impl<Q: Send + 'static> Companion<Q> {
         let (questions, reader) = queue::evicting(256);
         let answers = make(BoxedOnce::new(reader)).start(env);
         let answers = Arc::new(Mutex::new(Answers {
-            stream: Closed::new(answers.map_ok(drop)),
+            stream: Trigger::new(Closed::new(answers.map_ok(drop)), env.home(), None),
             early: None,
             state: State::Allowed,
         }));
@@ -81,7 +82,7 @@ impl Answers {
             return None;
         }
         let is_running = mem::replace(&mut self.state, State::Running) == State::Running;
-        match self.stream.poll(cx) {
+        match self.stream.watch(cx) {
             Poll::Ready(ending @ (None | Some(Err(_)))) if is_running => return Some(ending),
             Poll::Ready(answer) => self.early = Some(answer),
             Poll::Pending => {}

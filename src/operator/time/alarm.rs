@@ -4,10 +4,9 @@ use std::mem;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
-use futures::TryStreamExt;
-
 use super::Timer;
 use crate::Error;
+use crate::operator::prefetch::Trigger;
 use crate::stage::{Closed, Env, OwnedEnv, Source};
 
 pub(crate) trait Alarm<T>: Send + 'static {
@@ -15,6 +14,9 @@ pub(crate) trait Alarm<T>: Send + 'static {
     fn reset(&mut self, value: &T);
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>>;
+
+    /// Call before emitting in the middle of a wait.
+    fn leave(&mut self, _: &Context<'_>) {}
 
     /// Ends the sentence "no value or completion ..".
     fn describe(&self) -> String;
@@ -57,7 +59,7 @@ impl<T> Alarm<T> for After {
 /// It rings at the source's first value, or at its completion.
 pub(crate) struct When<F> {
     make: F,
-    source: Closed<()>,
+    source: Trigger,
     env: OwnedEnv,
 }
 
@@ -65,13 +67,13 @@ impl<F> When<F> {
     pub(crate) fn new(make: F, env: Env<'_>) -> Self {
         Self {
             make,
-            source: Closed::ended(None),
+            source: Trigger::new(Closed::ended(None), env.home(), None),
             env: env.keep_for_inners(),
         }
     }
 
     pub(crate) fn wait_for(mut self, source: impl Source) -> Self {
-        self.source = Closed::new(self.env.start(source).map_ok(drop));
+        self.source = Trigger::of(source, &self.env);
         self
     }
 }
@@ -79,7 +81,7 @@ impl<F> When<F> {
 impl<T, S: Source, F: FnMut(&T) -> S + Send + 'static> Alarm<T> for When<F> {
     fn reset(&mut self, value: &T) {
         self.source.cancel();
-        self.source = Closed::new(self.env.start((self.make)(value)).map_ok(drop));
+        self.source = Trigger::of((self.make)(value), &self.env);
     }
 
     fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<(), Error>> {
@@ -87,6 +89,10 @@ impl<T, S: Source, F: FnMut(&T) -> S + Send + 'static> Alarm<T> for When<F> {
             self.source.cancel();
             first.unwrap_or(Ok(()))
         })
+    }
+
+    fn leave(&mut self, cx: &Context<'_>) {
+        self.source.leave(cx);
     }
 
     fn describe(&self) -> String {

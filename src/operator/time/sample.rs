@@ -53,6 +53,7 @@ pub(crate) fn sample_first<P: Publisher>(
                         if let Poll::Ready(Err(failure)) = rung {
                             error.add(failure);
                         }
+                        alarm.leave(cx);
                         return Poll::Ready(Some(Ok(value)));
                     }
                     None => return Poll::Ready(None),
@@ -71,6 +72,7 @@ pub(crate) fn sample_timeout<P: Publisher>(
     tending(env.close(upstream), env, move |upstream, cx| {
         while latest.is_none() || alarm.poll(cx)?.is_pending() {
             let Some(value) = ready!(upstream.poll(cx)?) else {
+                alarm.leave(cx);
                 break;
             };
             alarm.reset(&value);

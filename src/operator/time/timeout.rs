@@ -9,7 +9,7 @@ use pin_project::pin_project;
 use super::{After, Alarm, Timer, later};
 use crate::operator::flatten::hosted::close_timed;
 use crate::stage::{
-    Closed, Consumer, Count, Env, Erased, Fed, Feed, Next, Publisher, Source, Stage, Typed, polled,
+    Closed, Consumer, Env, Erased, Fed, Feed, Next, Publisher, Source, Stage, Typed, polled,
 };
 use crate::{Error, ErrorKind, hooks};
 
@@ -44,12 +44,10 @@ fn watch<S: Feed<T> + Send + 'static, T: Send + 'static, A: Alarm<T>>(
     env: Env<'_>,
     instead: impl FnOnce(A) -> Closed<T> + Send + 'static,
 ) -> Erased<T> {
-    let count = stage.count;
     stage.with_guard(env, |upstream| {
         Closed::feeding(Watch {
             upstream,
             watching: Some((alarm, instead)),
-            count,
         })
     })
 }
@@ -62,16 +60,15 @@ struct Watch<S, T, A, F> {
     upstream: Typed<S, T>,
     /// The alarm, and what takes upstream's place when it rings.
     watching: Option<(A, F)>,
-    count: Count,
 }
 
 impl<S, T, A: Alarm<T>, F: FnOnce(A) -> Closed<T>> Watch<S, T, A, F> {
-    /// Upstream, and the alarm if its values are to reset that.
+    /// Upstream, and the alarm unless that has rung.
     #[inline]
     fn parts(self: Pin<&mut Self>) -> (Pin<&mut Typed<S, T>>, Option<&mut A>) {
         let this = self.project();
         let alarm = this.watching.as_mut().map(|(alarm, _)| alarm);
-        (this.upstream, alarm.filter(|_| *this.count == Count::Many))
+        (this.upstream, alarm)
     }
 
     /// Ready when upstream has been replaced.

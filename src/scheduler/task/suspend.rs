@@ -2,14 +2,15 @@
 //!
 //! A job that waits counts among its scheduler's producers, and lends its place as they do. When
 //! there are too many of those it keeps its place, as one in `block()` does. The last place must not
-//! go that way for good, since the reader may be among the jobs that are queued.
+//! go that way for good, since the reader may be among the jobs that are queued. So its job is refused
+//! after a standstill. Those that follow it are refused at once, or each would cost as long again.
 
 use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::FutureExt;
 use futures::future::{Either, select};
@@ -101,13 +102,17 @@ impl<W: Work> Suspend for Task<W> {
 fn unless_at_a_standstill<F: Future>(core: &Core, wait: F) -> Result<F::Output, Unmet> {
     let mut wait = pin!(wait);
     let mut output = unconstrained(&mut wait).now_or_never();
+    let is_recent = |since: Instant| since.elapsed() < LONGEST_STANDSTILL;
     while output.is_none() {
+        let is_stuck = core.stuck_since.lock().is_some_and(is_recent);
+        if is_stuck && core.stats().queued > 0 {
+            return Err(Unmet::Standstill);
+        }
         let timed = real_timeout(LONGEST_STANDSTILL, &mut wait).map_err(|_| Unmet::Standstill)?;
         output = park::block_on(timed).ok();
-        if core.stats().queued > 0 {
-            break;
-        }
+        *core.stuck_since.lock() = output.is_none().then(Instant::now);
     }
+    *core.stuck_since.lock() = None;
     output.ok_or(Unmet::Standstill)
 }
 
