@@ -8,7 +8,7 @@ use std::error::Error as StdError;
 use std::sync::Arc;
 use std::{fmt, io, iter};
 
-pub(crate) use self::panic::{catch, panics_caught};
+pub(crate) use self::panic::{catch, is_unwinding, panics_caught, unwind};
 pub(crate) use self::setting::{from_one_to, nonzero};
 
 /// Any error, boxed. A fallible closure may return whatever converts into this.

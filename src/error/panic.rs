@@ -3,11 +3,13 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread;
 
 use super::{Error, ErrorKind};
 
 thread_local! {
     static CAUGHT: Cell<u32> = const { Cell::new(0) };
+    static IS_UNWINDING: Cell<bool> = const { Cell::new(false) };
 }
 
 /// Runs users' code, turning a panic into [`ErrorKind::Panicked`].
@@ -19,6 +21,20 @@ pub(crate) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Error> {
 /// How many panics [`catch`] has caught on this thread. It wraps around.
 pub(crate) fn panics_caught() -> u32 {
     CAUGHT.get()
+}
+
+/// Runs `clear`, which drops what a failure has cut short and does not panic, as unwinding would.
+#[cold]
+pub(crate) fn unwind<R>(clear: impl FnOnce() -> R) -> R {
+    let outer = IS_UNWINDING.replace(true);
+    let cleared = clear();
+    IS_UNWINDING.set(outer);
+    cleared
+}
+
+/// Whether what is being dropped was cut short by a panic, caught or not. See [`unwind`].
+pub(crate) fn is_unwinding() -> bool {
+    thread::panicking() || IS_UNWINDING.get()
 }
 
 #[cold]

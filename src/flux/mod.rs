@@ -278,6 +278,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Source for Flux<T, P> {
     type Stream = P::Stream;
     const COUNT: Count = Count::Many;
     const IS_INSTANT: bool = P::IS_INSTANT;
+    const IS_BARE: bool = P::IS_BARE;
 
     #[inline(always)]
     fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {

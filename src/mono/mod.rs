@@ -232,6 +232,7 @@ impl<T: Send + 'static, P: Publisher<Item = T>> Source for Mono<T, P> {
     type Stream = P::Stream;
     const COUNT: Count = Count::One;
     const IS_INSTANT: bool = P::IS_INSTANT;
+    const IS_BARE: bool = P::IS_BARE;
 
     #[inline(always)]
     fn open(self, env: Env<'_>) -> Result<Stage<P::Stream>, Closed<T>> {

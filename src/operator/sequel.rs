@@ -10,7 +10,7 @@ use pin_project::pin_project;
 use super::filter::Ignore;
 use super::step::Stepped;
 use crate::Error;
-use crate::scheduler::{Pacer, Waits};
+use crate::scheduler::Pacer;
 use crate::stage::{
     Closed, Consumer, Content, Count, Env, Erased, Fed, Feed, Next, OwnedEnv, Publisher, Source,
     Stage, Unsubscribed,
@@ -204,7 +204,7 @@ impl<T, F: FnMut(Ending, &OwnedEnv) -> Result<Sequel<T>, Error>> Series<T, F> {
             if self.env.is_abandoned() {
                 return Poll::Ready(Err(Error::cancelled()));
             }
-            self.current = ready!(Waits::note_user(decision.as_mut().poll(cx)))?;
+            self.current = ready!(decision.as_mut().poll(cx))?;
         }
         Poll::Ready(Ok(!matches!(self.current, Sequel::Complete)))
     }

@@ -82,6 +82,8 @@ pub(super) struct Core {
     /// Tasks that disposal could not reach through the queue. A plain job is here only if it has
     /// waited in `blocking_send`.
     registry: Mutex<Slab<Weak<dyn Runnable>>>,
+    /// How many [enrolments](super::Enrolment) it has.
+    pub(super) enrolled: AtomicUsize,
     /// Its workers' lines, which are queues too.
     pub(super) lines: Mutex<Slab<Weak<Line>>>,
     pub(super) timetable: Timetable,
@@ -144,6 +146,7 @@ impl Core {
             closing: CancellationToken::new(),
             is_closing: AtomicBool::new(false),
             registry: Mutex::default(),
+            enrolled: AtomicUsize::new(0),
             lines: Mutex::default(),
             timetable: Timetable::default(),
             running: ThreadLocal::new(),
@@ -293,7 +296,8 @@ impl Core {
     pub(super) fn is_idle(&self) -> bool {
         // Under the lock, since a task registers before it stops being counted.
         let registry = self.registry.lock();
-        registry.is_empty() && self.load.get() == 0
+        // An enrolment outlasts the submission of its last job, so it is read first.
+        self.enrolled.load(SeqCst) == 0 && registry.is_empty() && self.load.get() == 0
     }
 
     /// Runs `f`, which does not unwind, as the job from `site`.

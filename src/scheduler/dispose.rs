@@ -134,7 +134,7 @@ impl Scheduler {
         core.shutdown();
         DisposeReport {
             running,
-            cancelled: queued + waiting,
+            cancelled: queued + waiting + core.enrolled.load(SeqCst),
         }
     }
 }

@@ -114,6 +114,17 @@ impl Pacer {
         *self = Self::default();
     }
 
+    /// Call before a `Pending` that only lets others have the thread.
+    pub(crate) fn give_way(cx: &mut Context<'_>) {
+        YIELDED.set(true);
+        if Current::is_scheduler() {
+            cx.waker().wake_by_ref();
+        } else {
+            // Tokio holds this wake back until it has polled its timers and sockets.
+            let _ = pin!(tokio::task::yield_now()).poll(cx);
+        }
+    }
+
     /// Whether a pacer on this thread has yielded since [`forget_yield`](Self::forget_yield). It
     /// tells a `Pending` that only gives way from one that waits for something.
     #[inline]
@@ -160,7 +171,7 @@ impl Lap {
             let used = used as u16;
             return (Self { began, used, steps }, Poll::Ready(()));
         }
-        give_way(cx);
+        Pacer::give_way(cx);
         (
             Self {
                 began,
@@ -169,15 +180,5 @@ impl Lap {
             },
             Poll::Pending,
         )
-    }
-}
-
-fn give_way(cx: &mut Context<'_>) {
-    YIELDED.set(true);
-    if Current::is_scheduler() {
-        cx.waker().wake_by_ref();
-    } else {
-        // Tokio holds this wake back until it has polled its timers and sockets.
-        let _ = pin!(tokio::task::yield_now()).poll(cx);
     }
 }

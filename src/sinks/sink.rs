@@ -1,15 +1,16 @@
+use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
-use std::{fmt, thread};
 
 use futures::future::BoxFuture;
 use sync_wrapper::SyncWrapper;
 use tokio::task::coop;
 
 use super::{EmitError, Refusal};
+use crate::error::is_unwinding;
 use crate::operator::queue::{Offered, Writer};
 use crate::operator::share::{Hub, Offer};
 use crate::scheduler::current::is_tokio_worker;
@@ -19,8 +20,8 @@ use crate::{BoxError, Error, ErrorKind};
 /// The sender of a sink with many values. Clone it for each producer, or share it by reference.
 ///
 /// Each producer's values keep their order. Dropping the last clone completes the Flux, unless a
-/// clone was dropped by a panic: it then fails with `Disposed`. It is a [`futures::Sink`], and closing
-/// it as one is the same as dropping it.
+/// clone was dropped by a panic, or by a [`forward`](crate::Flux::forward) that failed: it then fails
+/// with `Disposed`. It is a [`futures::Sink`], and closing it as one is the same as dropping it.
 pub struct Sink<T> {
     /// `None` once it has been closed as a `futures::Sink`.
     shared: Option<Arc<Shared<T>>>,
@@ -30,7 +31,7 @@ pub struct Sink<T> {
 
 struct Shared<T> {
     channel: Channel<T>,
-    has_panicked: AtomicBool,
+    has_failed: AtomicBool,
 }
 
 enum Channel<T> {
@@ -50,7 +51,7 @@ impl<T> Sink<T> {
     fn new(channel: Channel<T>) -> Self {
         let shared = Some(Arc::new(Shared {
             channel,
-            has_panicked: AtomicBool::new(false),
+            has_failed: AtomicBool::new(false),
         }));
         Self {
             shared,
@@ -259,16 +260,16 @@ impl<T> Channel<T> {
 
 impl<T> Drop for Sink<T> {
     fn drop(&mut self) {
-        if let Some(shared) = self.shared.as_ref().filter(|_| thread::panicking()) {
-            shared.has_panicked.store(true, Relaxed);
+        if let Some(shared) = self.shared.as_ref().filter(|_| is_unwinding()) {
+            shared.has_failed.store(true, Relaxed);
         }
     }
 }
 
 impl<T> Drop for Shared<T> {
     fn drop(&mut self) {
-        let ending = if *self.has_panicked.get_mut() {
-            let why = "a producer of the sink panicked";
+        let ending = if *self.has_failed.get_mut() {
+            let why = "a producer of the sink panicked or failed";
             Err(Error::of(ErrorKind::Disposed, why))
         } else {
             Ok(())

@@ -6,7 +6,7 @@ use pin_project::{pin_project, pinned_drop};
 
 use super::feed::Shield;
 use super::{Consumer, Fed, Feed, Next};
-use crate::error::{Error, catch};
+use crate::error::{Error, ErrorKind, catch, unwind};
 use crate::hooks;
 
 /// Gives a stream one ending: a panic becomes an error, and the stream is dropped as it ends.
@@ -96,7 +96,11 @@ impl<S: Feed<T>, T> Feed<T> for Contained<S> {
 ///
 /// It is not generic, so that it is compiled once and stays out of every stream's loop.
 fn end(error: Option<Error>, clear: &mut dyn FnMut()) -> Option<Error> {
-    match (error, catch(clear).err()) {
+    let cleared = match &error {
+        Some(error) if error.kind() == ErrorKind::Panicked => unwind(|| catch(clear)),
+        _ => catch(clear),
+    };
+    match (error, cleared.err()) {
         (Some(first), Some(second)) => {
             hooks::error_dropped(second);
             Some(first)

@@ -59,6 +59,11 @@ impl<'a> Env<'a> {
         Self::new(Some(home))
     }
 
+    pub(crate) fn with_home(mut self, home: &'a Home) -> Self {
+        self.home = Some(home);
+        self
+    }
+
     /// For an upstream whose stages may run only `prefetch` ahead.
     pub(crate) fn prefetching(mut self, prefetch: Prefetch) -> Self {
         self.reading.prefetch = prefetch;

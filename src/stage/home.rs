@@ -9,10 +9,10 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::hop::{self, Admission, Head, Origin, Prefetch, Receiver};
-use super::{Party, Target};
+use super::{Party, Standing, Target};
 use crate::Error;
 use crate::scheduler::current::Current;
-use crate::scheduler::{Scheduler, Venue, inherited_runtime, shared, timer};
+use crate::scheduler::{Activity, Scheduler, Venue, inherited_runtime, shared, timer};
 
 /// The runtime that has a pipeline's timers, and its unplaced stages that need a task.
 #[derive(Clone, Debug)]
@@ -25,6 +25,14 @@ pub(crate) struct Home {
     blocked: Option<Arc<SelfBlock>>,
     /// That of the acquisition that its tasks are a part of.
     pub(super) abandoned: Option<CancellationToken>,
+    census: Option<Arc<Census>>,
+}
+
+/// Counts the stages that are at home, or on one scheduler.
+#[derive(Debug)]
+struct Census {
+    scheduler: usize,
+    activity: Arc<Activity>,
 }
 
 /// A scheduler's thread that is in `block()`, waiting for this pipeline.
@@ -81,8 +89,19 @@ impl Home {
         Self {
             blocked: None,
             abandoned: None,
+            census: None,
             ..self
         }
+    }
+
+    /// The same runtime, for stages that count in `activity` unless they are placed elsewhere than
+    /// on `target`, or are producers that may block for good.
+    pub(crate) fn counting(mut self, activity: &Arc<Activity>, target: &Target) -> Self {
+        self.census = Some(Arc::new(Census {
+            scheduler: target.scheduler.id(),
+            activity: Arc::clone(activity),
+        }));
+        self
     }
 
     /// Makes `origin` a task on `target`, or else here.
@@ -97,6 +116,12 @@ impl Home {
         let admission = target
             .as_ref()
             .map_or(Admission::Usual, |target| self.admission(target));
+        let activity = self.census.and_then(|census| {
+            let is_there = |target: &Target| target.scheduler.id() == census.scheduler;
+            let counts =
+                target.as_ref().is_none_or(is_there) && !matches!(origin, Origin::Blocking(_));
+            counts.then(|| Arc::clone(&census.activity))
+        });
         let origin = match self.abandoned {
             Some(abandoned) => origin.until(abandoned),
             None => origin,
@@ -105,7 +130,7 @@ impl Home {
             Some(target) => (Venue::Stage(target.scheduler, self.runtime), target.site),
             None => (Venue::Home(self.runtime), Location::caller()),
         };
-        hop::start(origin, head, venue, site, admission, prefetch)
+        hop::start(origin, head, venue, site, admission, prefetch, activity)
     }
 
     /// Refuses a stage on `target` if every thread there would be blocked on such a stage.
@@ -120,10 +145,10 @@ impl Home {
                 Err(error) => return Admission::Refused(error),
             }
         }
-        if target.admitted {
-            Admission::Certain
-        } else {
-            Admission::Usual
+        match target.standing {
+            Standing::New => Admission::Usual,
+            Standing::Enrolled => Admission::Sequel,
+            Standing::Admitted => Admission::Certain,
         }
     }
 
@@ -146,6 +171,7 @@ impl Home {
             _owner: owner,
             blocked: None,
             abandoned: None,
+            census: None,
         }
     }
 }

@@ -42,7 +42,7 @@ pub(crate) use self::labels::Labels;
 pub(crate) use self::nesting::set_apart;
 pub(crate) use self::party::Party;
 pub(crate) use self::pipeline::{Pipeline, Unsubscribed};
-pub(crate) use self::plan::{Content, Count, Erased, Place, Stage, Target};
+pub(crate) use self::plan::{Content, Count, Erased, Place, Stage, Standing, Target};
 pub(crate) use self::polled::polled;
 pub(crate) use self::running::Running;
 pub(crate) use self::typed::Typed;
@@ -70,6 +70,10 @@ pub trait Publisher: Send + Sized + 'static {
     /// Whether the first poll always gives its only signal, so that it can be read on the stack.
     #[doc(hidden)]
     const IS_INSTANT: bool = false;
+
+    /// Whether it holds nothing of the user's while it waits, as a timer does.
+    #[doc(hidden)]
+    const IS_BARE: bool = false;
 
     /// Gives its only value, if that is known without subscribing.
     #[doc(hidden)]
@@ -101,6 +105,9 @@ pub trait Source: Send + Sized + 'static {
 
     #[doc(hidden)]
     const IS_INSTANT: bool = false;
+
+    #[doc(hidden)]
+    const IS_BARE: bool = false;
 
     /// Subscribes. The last stage is left open unless the source is invalid or has its own context.
     #[doc(hidden)]

@@ -15,10 +15,19 @@ use crate::scheduler::{Scheduler, Site};
 pub(crate) struct Target {
     pub(crate) scheduler: Scheduler,
     pub(crate) site: Site,
-    /// Stages placed here carry on from one that has run here, and so are not refused.
-    pub(crate) admitted: bool,
+    pub(crate) standing: Standing,
     /// The furthest that stages placed here may run ahead, if `publish_on_with` has said.
     pub(crate) prefetch: Option<Prefetch>,
+}
+
+/// What a scheduler already knows of the stages that are placed on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Standing {
+    New,
+    /// They belong to an enrolment, so a graceful disposal lets them in.
+    Enrolled,
+    /// They carry on from one that has run there, and so are not refused.
+    Admitted,
 }
 
 impl Target {
@@ -32,7 +41,7 @@ impl Target {
         Self {
             scheduler,
             site,
-            admitted: false,
+            standing: Standing::New,
             prefetch: None,
         }
     }
@@ -40,7 +49,7 @@ impl Target {
     /// The same, for work that a running stage hands on to itself.
     pub(crate) fn admitted(&self) -> Self {
         Self {
-            admitted: true,
+            standing: Standing::Admitted,
             ..self.clone()
         }
     }

@@ -122,6 +122,46 @@ fn subscribers_that_are_read_in_step_finish_or_fail_with_overflow() {
     });
 }
 
+/// Its head is waiting for the count, but it has so few values that nothing holds it back.
+#[test]
+fn a_slow_input_that_is_read_in_step_is_no_error() {
+    run_paused(async || {
+        let all = Flux::range(0, 130_000).publish().ref_count(2);
+        let slow = all.clone().buffer(5000).delay_elements(ms(60_000));
+        let pairs = slow.map(|list| list.len()).zip_with(all.count());
+        assert_eq!(values(pairs).await, [(5000, 130_000)]);
+    });
+}
+
+#[test]
+fn a_wait_that_the_reader_has_given_up_draws_no_values() {
+    run_paused(async || {
+        let made = Counter::default();
+        let all = Flux::range(0, 9000).map(made.tap()).publish().ref_count(2);
+        let last = all.clone().filter(|&n| n == 0).map(|_| i32::MAX);
+        let sorted = all.merge_comparing_with(last.delay_elements(ms(50)), i32::cmp);
+        let mut sorted = sorted.into_stream();
+        assert!(tokio::time::timeout(ms(10), sorted.next()).await.is_err());
+        sleep(HOUR).await;
+        assert!(made.get() < 1000, "{} were made", made.get());
+        assert_eq!(values(sorted).await.len(), 9001);
+    });
+}
+
+/// The log becomes full only as its oldest value expires, while the leader is asleep.
+#[test]
+fn subscribers_of_values_that_expire_may_wait_for_each_other() {
+    run_paused(async || {
+        let numbers = || Flux::range(0, 2000).delay_elements(ms(10));
+        let (sink, pushed) = sinks::replay_for(ms(5000));
+        tokio::spawn(numbers().forward(sink));
+        for all in [pushed, numbers().cache_for(ms(5000))] {
+            let zipped = all.clone().zip_with(all.skip(1000)).timeout(HOUR);
+            assert_eq!(values(zipped).await, pairs(1000, 1000));
+        }
+    });
+}
+
 #[test]
 fn a_subscriber_that_stalls_beside_its_kin_is_bounded_and_no_error() {
     run_paused(async || {

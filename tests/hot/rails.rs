@@ -130,3 +130,18 @@ fn a_slow_reader_slows_the_source() {
     .verify();
     assert!(made.get() < 1200, "{} were made", made.get());
 }
+
+/// The source gives way within a rail's poll, and is then ready when that is polled again.
+#[test]
+fn ordered_rails_with_no_threads_of_their_own_finish() {
+    run_paused(async || {
+        for rails in [1, 3] {
+            let ordered = Flux::range(0, 30_000)
+                .parallel_with(rails)
+                .ordered(i32::cmp);
+            let count = tokio::spawn(ordered.count());
+            let count = tokio::time::timeout(HOUR, count).await;
+            assert_eq!(count.unwrap().unwrap().unwrap(), 30_000);
+        }
+    });
+}

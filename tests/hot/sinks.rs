@@ -273,3 +273,24 @@ fn one_outcome_wins_and_none_is_disposed() {
     let script = StepVerifier::create(abandoned).then(|| drop(sink));
     script.verify_error(ErrorKind::Disposed);
 }
+
+#[test]
+fn a_sink_whose_pipeline_panics_or_whose_forward_fails_does_not_complete() {
+    run(async || {
+        let cut_short = (upto(3), Some(ErrorKind::Disposed));
+        let panics = || Flux::range(0, 5).do_on_next(|&n| assert!(n < 3, "it is meant to"));
+
+        let (sink, sent) = sinks::unicast(16);
+        let sending = panics().do_on_next(move |&n| sink.try_emit_next(n).unwrap());
+        assert_eq!(kind(sending.count().await), ErrorKind::Panicked);
+        assert_eq!(signals(sent).await, cut_short);
+
+        let (sink, sent) = sinks::unicast(16);
+        panics().subscribe(move |n| sink.try_emit_next(n).unwrap());
+        assert_eq!(signals(sent).await, cut_short);
+
+        let (sink, sent) = sinks::unicast(16);
+        assert_eq!(kind(fails_after(3).forward(sink).await), ErrorKind::Failed);
+        assert_eq!(signals(sent).await, cut_short);
+    });
+}

@@ -5,7 +5,7 @@ use std::task::Poll;
 
 use futures::StreamExt;
 use tokio::time::sleep;
-use tokio_flux::{ErrorKind, Flux, Mono};
+use tokio_flux::{ErrorKind, Flux, Mono, schedulers};
 
 use crate::probe::{paused, reported, threaded};
 use crate::support::{
@@ -236,5 +236,38 @@ fn ready_inputs_take_turns_and_stay_a_bounded_way_ahead() {
         seen.extend(values(merged).await);
         seen.sort_by_key(|n| n / 1000);
         assert_eq!(seen, upto(2000));
+    });
+}
+
+#[test]
+fn subscribe_on_loses_no_value_to_another_source_that_never_had_to_wait() {
+    threaded(async || {
+        let one = Flux::just(1).map(|n| n);
+        let starts_with_one = Flux::never().start_with([1]);
+        for other in [
+            one.clone().boxed(),
+            one.concat_with(Flux::never()).boxed(),
+            starts_with_one.clone().boxed(),
+            starts_with_one.map(|n| n).timeout(HOUR).map(|n| n).boxed(),
+        ] {
+            let (all, pool) = (Flux::range(0, 500), schedulers::parallel());
+            let latest = all.clone().with_latest_from(other.clone());
+            assert_eq!(latest.subscribe_on(&pool).count().await.unwrap(), 500);
+            let rest = all.skip_until_other(other).subscribe_on(&pool);
+            assert_eq!(rest.count().await.unwrap(), 500);
+        }
+    });
+}
+
+#[test]
+fn under_subscribe_on_another_source_that_waits_holds_nothing_up() {
+    threaded(async || {
+        let silent = Flux::<i32>::never().map(|n| n);
+        let late = Flux::just(1).map(|n| n).delay_elements(HOUR).map(|n| n);
+        for other in [silent.boxed(), late.boxed()] {
+            let latest = Flux::range(0, 500).with_latest_from(other);
+            let count = latest.subscribe_on(schedulers::parallel()).count();
+            assert_eq!(count.await.unwrap(), 0);
+        }
     });
 }

@@ -262,3 +262,25 @@ fn do_finally_hears_each_ending_once() {
         assert_eq!(heard.iter().collect::<Vec<_>>(), twice.concat());
     });
 }
+
+#[test]
+fn a_graceful_disposal_waits_for_a_map_on_that_has_begun() {
+    each_pool(async |pool| {
+        let (sender, receiver) = futures::channel::mpsc::unbounded();
+        let mut mapped = Flux::from_stream(receiver)
+            .map_on(&pool, 2, |n| n)
+            .into_stream();
+        sender.unbounded_send(0).unwrap();
+        assert_eq!(mapped.next().await.unwrap().unwrap(), 0);
+        idle(&pool).await;
+
+        let disposal = tokio::spawn(pool.dispose_gracefully(HOUR));
+        until(|| pool.is_disposed()).await;
+        let late = Flux::just(0).map_on(&pool, 2, |n| n);
+        assert_eq!(signals(late).await, (vec![], Some(Disposed)));
+        (0..9).for_each(|n| sender.unbounded_send(n).unwrap());
+        drop(sender);
+        assert_eq!(values(mapped).await, upto(9));
+        assert!(disposal.await.unwrap().is_clean());
+    });
+}

@@ -73,6 +73,16 @@ fn slow_holder(permit: &Arc<Semaphore>) -> Flux<i32> {
     Flux::range(0, 3).map_async(hold).boxed()
 }
 
+/// The same, but it takes the permit without waiting, and then waits for a timer of ours.
+fn quiet_holder(permit: &Arc<Semaphore>) -> Flux<i32> {
+    let permit = Arc::clone(permit);
+    let hold = move |n| {
+        let held = Mono::from_future(Arc::clone(&permit).acquire_owned());
+        Mono::using_when(held, move |_| after(30, n), |_| Mono::just(()))
+    };
+    Flux::range(0, 3).concat_map(hold).boxed()
+}
+
 /// Each emits something while its upstream is in the middle of making the next value.
 const EMITTING_MEANWHILE: [fn(Flux<i32>) -> Flux<i32>; 12] = [
     |flux| flux.buffer_timeout(9, ms(5)).map(|list| list[0]).boxed(),
@@ -100,10 +110,12 @@ const EMITTING_MEANWHILE: [fn(Flux<i32>) -> Flux<i32>; 12] = [
 fn an_upstream_that_is_left_waiting_gives_its_permit_back() {
     run_paused(async || {
         for (index, operator) in EMITTING_MEANWHILE.into_iter().enumerate() {
-            let permit = Arc::new(Semaphore::new(1));
-            let counting = count_with(&permit, operator(slow_holder(&permit)));
-            let count = tokio::time::timeout(HOUR, counting).await;
-            assert_eq!(count, Ok(3), "operator {index}");
+            for holder in [slow_holder, quiet_holder] {
+                let permit = Arc::new(Semaphore::new(1));
+                let counting = count_with(&permit, operator(holder(&permit)));
+                let count = tokio::time::timeout(HOUR, counting).await;
+                assert_eq!(count, Ok(3), "operator {index}");
+            }
         }
     });
 }
@@ -168,14 +180,14 @@ const TRIGGERED: [fn(Flux<i32>, Flux<i32>) -> Flux<i32>; 11] = [
 fn a_trigger_that_is_left_waiting_gives_its_permit_back() {
     run_paused(async || {
         for (index, operator) in TRIGGERED.into_iter().enumerate() {
-            let permit = Arc::new(Semaphore::new(1));
-            let trigger = slow_holder(&permit)
-                .filter(|_| false)
-                .concat_with(Flux::never());
-            let source = Flux::range(0, 3).delay_elements(ms(5));
-            let flux = operator(source.boxed(), trigger.boxed());
-            let count = tokio::time::timeout(HOUR, count_with(&permit, flux)).await;
-            assert!(matches!(count, Ok(1..)), "operator {index}: {count:?}");
+            for holder in [slow_holder, quiet_holder] {
+                let permit = Arc::new(Semaphore::new(1));
+                let trigger = holder(&permit).filter(|_| false).concat_with(Flux::never());
+                let source = Flux::range(0, 3).delay_elements(ms(5));
+                let flux = operator(source.boxed(), trigger.boxed());
+                let count = tokio::time::timeout(HOUR, count_with(&permit, flux)).await;
+                assert!(matches!(count, Ok(1..)), "operator {index}: {count:?}");
+            }
         }
     });
 }

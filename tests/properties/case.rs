@@ -159,6 +159,7 @@ fn check_cause(error: &Error, fault: Fault, may_reject: bool) -> Result<(), Stri
     let is_explained = match error.kind() {
         ErrorKind::Panicked => is_panic(fault),
         ErrorKind::Failed => fault == Fault::Fail,
+        ErrorKind::Disposed if error.to_string().contains("of the sink") => is_panic(fault),
         ErrorKind::Disposed => matches!(fault, Fault::Dispose(_) | Fault::StopHome),
         ErrorKind::Rejected => may_reject,
         // A pipeline that is spawned on `single` has its home there.

@@ -31,7 +31,7 @@ pub(crate) struct Spans<T, F> {
 impl<T: Send + 'static, F: FnMut(&T) -> E, E: Source> Spans<T, F> {
     pub(crate) fn new(openings: Closed<T>, closing: F, env: Env<'_>) -> Self {
         Self {
-            openings: Tended::new(openings, env.home(), None),
+            openings: Tended::closed(openings, env.home()),
             closing,
             open: FuturesUnordered::new(),
             next_id: 0,

@@ -3,7 +3,6 @@
 use std::task::{Poll, ready};
 
 use super::head::{Head, wait};
-use crate::operator::prefetch::Input;
 use crate::operator::share::Fork;
 use crate::stage::{Closed, Count, Env, Erased, Place, Source, Stage};
 
@@ -18,16 +17,14 @@ where
     B: Source,
     F: FnMut(&A::Item, &B::Item) -> bool + Send + 'static,
 {
-    let mut fork = Fork::new(2);
-    let mut left = Head::new(fork.input(0, || Input::start(left, env)));
-    let mut right = Head::new(fork.input(1, || Input::start(right, env)));
+    let mut fork = Fork::default();
+    let mut left = Head::start(left, &mut fork, env);
+    let mut right = Head::start(right, &mut fork, env);
     let answer = std::future::poll_fn(move |cx| {
         loop {
-            ready!(left.input.read_ahead(cx));
-            ready!(right.input.read_ahead(cx));
+            ready!(left.read_ahead(cx));
+            ready!(right.read_ahead(cx));
             let goes_on = (left.advance()?, right.advance()?);
-            fork.awaits(0, left.value.is_none());
-            fork.awaits(1, right.value.is_none());
             match (goes_on, &left.value, &right.value) {
                 ((false, false), ..) => return Poll::Ready(Ok(true)),
                 (_, Some(a), Some(b)) if is_equal(a, b) => (left.value, right.value) = (None, None),

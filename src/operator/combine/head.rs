@@ -1,21 +1,50 @@
 //! Inputs whose values are taken together, or compared.
 
-use std::task::Poll;
+use std::task::{Context, Poll};
 
 use crate::Error;
 use crate::hooks::Undelivered;
 use crate::operator::prefetch::Input;
-use crate::stage::Next;
+use crate::operator::share::{Demand, Fork};
+use crate::stage::{Env, Next, Source};
 
 /// An input and its next value, which is waiting for those of the others.
 pub(super) struct Head<T> {
     pub(super) input: Input<T>,
     pub(super) value: Option<T>,
+    demand: Demand,
 }
 
 impl<T: Send + 'static> Head<T> {
-    pub(super) fn new(input: Input<T>) -> Self {
-        Self { input, value: None }
+    pub(super) fn new((input, demand): (Input<T>, Demand)) -> Self {
+        let value = None;
+        Self {
+            input,
+            value,
+            demand,
+        }
+    }
+
+    /// Subscribes to `source`, as an input of `fork`.
+    pub(super) fn start(source: impl Source<Item = T>, fork: &mut Fork, env: Env<'_>) -> Self {
+        Self::new(fork.input(|| Input::start(source, env)))
+    }
+
+    /// The same for each of `sources`, which are read in step.
+    pub(super) fn start_all<S: Source<Item = T>>(sources: Vec<S>, env: Env<'_>) -> Vec<Self> {
+        let mut fork = Fork::default();
+        let start = |source| Self::start(source, &mut fork, env);
+        sources.into_iter().map(start).collect()
+    }
+
+    /// See [`Input::read_ahead`].
+    #[inline]
+    pub(super) fn read_ahead(&mut self, cx: &mut Context<'_>) -> Poll<()> {
+        let read = self.demand.poll(cx, |cx| self.input.read_ahead(cx));
+        if self.value.is_some() || self.input.has_values() {
+            self.demand.meet();
+        }
+        read
     }
 
     /// Looks for a value. Returns whether it has one, or still may.

@@ -66,7 +66,7 @@ pub(crate) fn with_latest_from<P: Publisher, S: Source<Item: Clone>>(
     other: S,
     env: Env<'_>,
 ) -> Erased<(P::Item, S::Item)> {
-    let mut leader = Some((Leader::start(other, env), env.home()));
+    let mut leader = Some((Leader::start_ahead(other, env), env.home()));
     let (mut other, mut latest) = (Input::new(Closed::ended(None), S::COUNT, None), None);
     env.close(upstream).with_guard(env, |mut upstream| {
         stream::poll_fn(move |cx| {

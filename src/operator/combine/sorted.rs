@@ -55,13 +55,15 @@ where
     S: Source<Item = P::Item>,
     F: FnMut(&P::Item, &P::Item) -> Ordering + Send + 'static,
 {
-    let mut fork = Fork::new(2);
-    let stage = fork.input(0, || env.read_by(None).close(upstream));
+    let mut fork = Fork::default();
+    let (stage, demand) = fork.input(|| env.read_by(None).close(upstream));
     stage.counted(Count::Many).with_guard(env, |upstream| {
         let upstream = Input::new(upstream, Count::Many, Some(env.home()));
-        let other = fork.input(1, || Input::start(other, env));
-        let heads = vec![Head::new(upstream), Head::new(other)];
-        least_first(fork, heads, Among::All, compare)
+        let heads = vec![
+            Head::new((upstream, demand)),
+            Head::start(other, &mut fork, env),
+        ];
+        least_first(heads, Among::All, compare)
     })
 }
 
@@ -75,11 +77,15 @@ pub(crate) fn sorted<S: Source, F>(
 where
     F: FnMut(&S::Item, &S::Item) -> Ordering + Send + 'static,
 {
-    let (fork, heads) = Fork::of(sources, |source| Head::new(Input::start(source, env)));
-    least_first(fork, heads, among, compare)
+    let alone = |source| Head::start(source, &mut Fork::default(), env);
+    let heads = match among {
+        Among::All => Head::start_all(sources, env),
+        Among::Ready => sources.into_iter().map(alone).collect(),
+    };
+    least_first(heads, among, compare)
 }
 
-fn least_first<T, F>(fork: Fork, mut heads: Vec<Head<T>>, among: Among, mut compare: F) -> Closed<T>
+fn least_first<T, F>(mut heads: Vec<Head<T>>, among: Among, mut compare: F) -> Closed<T>
 where
     T: Send + 'static,
     F: FnMut(&T, &T) -> Ordering + Send + 'static,
@@ -87,7 +93,7 @@ where
     Closed::new(polled(move |cx| {
         let mut is_waiting = false;
         for head in &mut heads {
-            ready!(head.input.read_ahead(cx));
+            ready!(head.read_ahead(cx));
         }
         for head in &mut heads {
             is_waiting |= head.advance()? && head.value.is_none();
@@ -99,9 +105,6 @@ where
         let least = values
             .filter(|_| !is_waiting || among == Among::Ready)
             .min_by(|a, b| compare(a.1, b.1));
-        for (index, head) in heads.iter().enumerate() {
-            fork.awaits(index, least.is_none() && head.value.is_none());
-        }
         match least {
             Some((index, _)) => Poll::Ready(heads[index].value.take().map(Ok)),
             None if is_waiting => wait(heads.iter_mut().map(|head| head.input.take_error()))

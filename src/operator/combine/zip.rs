@@ -24,13 +24,12 @@ impl<P: Publisher, S: Source> Publisher for ZipWith<P, S> {
     type Stream = Typed<Zipping<P::Item, S::Item>, Self::Item>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Self::Stream> {
-        let mut fork = Fork::new(2);
-        let left = fork.input(0, || Typed::close(self.0, env));
-        let right = fork.input(1, || Typed::start(self.1, env));
+        let mut fork = Fork::default();
+        let (left, of_left) = fork.input(|| Typed::close(self.0, env));
+        let (right, of_right) = fork.input(|| Typed::start(self.1, env));
         let zipping = Zipping {
-            left: Head::new(Input::typed(left.stream, left.count, env)),
-            right: Head::new(Input::typed(right, S::COUNT, env)),
-            fork,
+            left: Head::new((Input::typed(left.stream, left.count, env), of_left)),
+            right: Head::new((Input::typed(right, S::COUNT, env), of_right)),
             spare: 0,
         };
         Typed::guard(zipping, left.place, left.count, env)
@@ -41,7 +40,6 @@ impl<P: Publisher, S: Source> Publisher for ZipWith<P, S> {
 pub struct Zipping<A, B> {
     left: Head<A>,
     right: Head<B>,
-    fork: Fork,
     /// How many more pairs need no reading ahead.
     spare: usize,
 }
@@ -50,19 +48,12 @@ impl<A: Send + 'static, B: Send + 'static> Zipping<A, B> {
     /// Gives both heads a value. It says `false` if a side has run out.
     #[inline(never)]
     fn poll_heads(&mut self, cx: &mut Context<'_>) -> Poll<Result<bool, Error>> {
-        let Self {
-            left,
-            right,
-            fork,
-            spare,
-        } = self;
-        ready!(left.input.read_ahead(cx));
-        ready!(right.input.read_ahead(cx));
+        let Self { left, right, spare } = self;
+        ready!(left.read_ahead(cx));
+        ready!(right.read_ahead(cx));
         if !all_go_on([left.advance(), right.advance()])? {
             return Poll::Ready(Ok(false));
         }
-        fork.awaits(0, left.value.is_none());
-        fork.awaits(1, right.value.is_none());
         if left.value.is_none() || right.value.is_none() {
             return wait([left.input.take_error().or_else(|| right.input.take_error())]).map(Err);
         }
@@ -127,14 +118,14 @@ impl<A: Send + 'static, B: Send + 'static> Feed<(A, B)> for Zipping<A, B> {
 }
 
 pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erased<Vec<S::Item>> {
-    let (fork, mut heads) = Fork::of(sources, |source| Head::new(Input::start(source, env)));
+    let mut heads = Head::start_all(sources, env);
     // How many sides have a value, and the first that is known to fail after it.
     let (woken, mut filled, mut failed) = (Woken::new(heads.len()), 0, None);
     let rows = polled(move |cx| {
         let mut has_yielded = false;
         let sides = woken.take(cx).map(|(position, mut cx)| {
             let head = &mut heads[position];
-            if head.input.read_ahead(&mut cx).is_pending() {
+            if head.read_ahead(&mut cx).is_pending() {
                 has_yielded = true;
                 woken.mark([position]);
                 return Ok(true);
@@ -142,7 +133,6 @@ pub(crate) fn zip_all<S: Source>(sources: Vec<S>, (): (), env: Env<'_>) -> Erase
             filled -= usize::from(head.value.is_some());
             let goes_on = head.advance();
             filled += usize::from(head.value.is_some());
-            fork.awaits(position, head.value.is_none());
             failed = failed.or(head.input.has_failed().then_some(position));
             goes_on
         });

@@ -76,6 +76,7 @@ impl<T> Clone for Never<T> {
 impl<T: Send + 'static> Publisher for Never<T> {
     type Item = T;
     type Stream = stream::Pending<Result<T, Error>>;
+    const IS_BARE: bool = true;
 
     fn subscribe(self, _: Env<'_>) -> Stage<Self::Stream> {
         Stage::source(stream::pending(), Content::Passive, Count::One)

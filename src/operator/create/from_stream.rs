@@ -6,7 +6,7 @@ use futures::Stream;
 use pin_project::pin_project;
 
 use crate::Error;
-use crate::scheduler::{Pacer, Waits};
+use crate::scheduler::Pacer;
 use crate::stage::{Consumer, Content, Count, Env, Fed, Feed, Next, PAUSED, Publisher, Stage};
 
 /// The recipe of `from_stream`.
@@ -42,7 +42,7 @@ impl<S: Stream> Stream for Paced<S> {
     fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Next<S::Item>> {
         let this = self.project();
         ready!(this.pacer.poll_step(cx));
-        let next = Waits::note_user(this.stream.poll_next(cx));
+        let next = this.stream.poll_next(cx);
         if next.is_pending() {
             this.pacer.rest();
         }
@@ -60,7 +60,7 @@ impl<S: Stream> Feed<S::Item> for Paced<S> {
         let this = self.project();
         let mut stream = this.stream;
         let fed = ready!(this.pacer.poll_steps(cx, |cx| {
-            match Waits::note_user(stream.as_mut().poll_next(cx)) {
+            match stream.as_mut().poll_next(cx) {
                 Poll::Ready(Some(value)) => consumer.consume(value).map_break(|()| PAUSED),
                 Poll::Ready(None) => Break(Poll::Ready(None)),
                 Poll::Pending => Break(Poll::Pending),

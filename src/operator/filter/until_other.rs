@@ -97,7 +97,7 @@ pub(crate) fn skip_until_other<P: Publisher, S: Source>(
     other: S,
     env: Env<'_>,
 ) -> Erased<P::Item> {
-    let mut other = Some(Leader::start(other, env));
+    let mut other = Some(Leader::start_ahead(other, env));
     env.close(upstream).with_guard(env, |mut upstream| {
         polled(move |cx| {
             while let Some(leader) = &mut other {

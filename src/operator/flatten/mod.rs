@@ -45,8 +45,8 @@ use super::call::{Call, Identity};
 use crate::error::{Error, nonzero};
 use crate::operator::prefetch::Tended;
 use crate::stage::{
-    Closed, Consumer, Content, Count, Env, Erased, Fed, Feed, Home, Next, OwnedEnv, Publisher,
-    Source, Stage, polled, pull, set_apart,
+    Closed, Consumer, Content, Count, Env, Erased, Fed, Feed, Next, OwnedEnv, Publisher, Source,
+    Stage, polled, pull, set_apart,
 };
 
 /// How many inners `flat_map` runs at once.
@@ -199,7 +199,7 @@ where
             (Flatten::Together(inners, halves), stage)
         }
         Plan::Apart(apart) => {
-            let (joined, stage) = apart.start(Box::pin(inners), env).split();
+            let (joined, stage) = apart.start(Box::pin(inners), S::MAY_WAIT, env).split();
             (Flatten::Apart(joined), stage)
         }
         Plan::Refused(error, stage) => (Flatten::Apart(error), stage),
@@ -243,6 +243,12 @@ fn plan_halves<I: Source>(
         }
     };
     let target = stage.place.target(env).cloned();
+    // An inner may emit while upstream is waiting, unless a task of their own reads that.
+    let is_tended = outer == Count::Many
+        && stage.content != Content::Passive
+        && target.is_none()
+        && !mode.is_eager()
+        && mode != Mode::Concat;
     // A panic that is to wait its turn has to be caught on the launching side.
     let is_apart = target.is_some() || is_deep || matches!(mode, Mode::InTurn(_)) || I::IS_INSTANT;
     let inner_env = inner_env.within_flatten(env).hosted_by(target.as_ref());
@@ -252,14 +258,17 @@ fn plan_halves<I: Source>(
     });
     if is_apart {
         let stage = stage.with_closure(|()| halves).counted(count);
-        return Plan::Apart(Apart { stage, is_deep });
+        return Plan::Apart(Apart {
+            stage,
+            is_deep,
+            is_tended,
+        });
     }
-    let may_wait = outer == Count::Many && stage.content != Content::Passive && !mode.is_eager();
     let stage = Stage {
         place: stage.place,
         ..Stage::source((), Content::Guard, count)
     };
-    if may_wait && mode != Mode::Concat {
+    if is_tended {
         return Plan::Tended(halves, stage);
     }
     Plan::Together(halves, stage)
@@ -269,15 +278,25 @@ fn plan_halves<I: Source>(
 struct Apart<I: Source> {
     stage: Stage<Box<Together<I>>>,
     is_deep: bool,
+    is_tended: bool,
 }
 
 impl<I: Source> Apart<I> {
-    fn start(self, mut inners: Pin<Box<AnyInners<'static, I>>>, env: Env<'_>) -> Erased<I::Item> {
+    fn start(
+        self,
+        mut inners: Pin<Box<AnyInners<'static, I>>>,
+        may_wait: bool,
+        env: Env<'_>,
+    ) -> Erased<I::Item> {
+        if self.is_tended && may_wait {
+            let mut upstream = Tended::closed(Closed::new(inners), env.home());
+            inners = Box::pin(polled(move |cx| upstream.watch(cx)));
+        }
         let (halves, stage) = self.stage.split();
         let Together { mut launch, join } = *halves;
         let (place, count) = (stage.place.clone(), stage.count);
         let launches = polled(move |cx| launch.poll(inners.as_mut(), cx, None));
-        let mut joined = joined(stage.with(|()| launches).finish(env), join, env.home());
+        let mut joined = joined(stage.with(|()| launches).finish(env), join);
         if self.is_deep {
             joined = set_apart(joined, count, &env.home());
         }
@@ -286,17 +305,11 @@ impl<I: Source> Apart<I> {
 }
 
 // A function of its own, so that it is compiled once for each type of value.
-fn joined<T: Send + 'static>(
-    launches: Closed<Launched<T>>,
-    mut join: Join<T>,
-    home: Home,
-) -> Closed<T> {
+fn joined<T: Send + 'static>(mut launches: Closed<Launched<T>>, mut join: Join<T>) -> Closed<T> {
     // Inners are first polled in another task, or with another waker than their lane's.
-    Closed::new(
-        Tended::new(launches, home, None).read_by(move |launches, cx| {
-            join.poll(cx, |cx, _| launches.poll(cx).map_ok(Launched::unheard))
-        }),
-    )
+    Closed::new(polled(move |cx| {
+        join.poll(cx, |cx, _| launches.poll(cx).map_ok(Launched::unheard))
+    }))
 }
 
 #[pin_project(project = Projection)]

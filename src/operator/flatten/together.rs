@@ -44,7 +44,7 @@ impl<I: Source> Together<I> {
 
     /// The whole flatten, for an upstream that must be tended.
     pub(super) fn tending(mut self: Box<Self>, inners: Closed<I>, home: Home) -> Closed<I::Item> {
-        let inners = Tended::new(inners, home, None);
+        let inners = Tended::closed(inners, home);
         Closed::new(inners.read_by(move |inners, cx| self.poll(Pin::new(inners), cx)))
     }
 

@@ -99,6 +99,8 @@ impl<T: Send + 'static> Input<T> {
                     .as_mut()
                     .fill(&mut self.ready, one_more, self.count, cx);
                 if let Fill::Full = why {
+                    // Its last poll was ready, so it owes no wake.
+                    Pacer::give_way(cx);
                     return Poll::Pending;
                 }
             }
@@ -144,6 +146,11 @@ impl<T: Send + 'static> Input<T> {
     #[inline]
     pub(crate) fn batch(&mut self) -> &mut Vec<T> {
         &mut self.ready.front
+    }
+
+    #[inline]
+    pub(crate) fn has_values(&self) -> bool {
+        self.ready.len() > 0
     }
 
     /// Whether reading ahead has found an error.

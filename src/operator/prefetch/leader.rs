@@ -2,13 +2,14 @@
 
 use std::future::poll_fn;
 use std::pin::pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use tokio::task::unconstrained;
 
 use super::Tended;
 use crate::operator::lookout::Lookout;
-use crate::scheduler::Pacer;
+use crate::scheduler::{Activity, Pacer};
 use crate::stage::{Closed, Env, Next, Source};
 
 /// A source that decides what becomes of upstream's values. It has the thread until it first has to
@@ -16,6 +17,8 @@ use crate::stage::{Closed, Env, Next, Source};
 pub(crate) struct Leader<T> {
     pub(crate) stream: Tended<Closed<T>, T>,
     has_waited: bool,
+    /// That of its stages, if it is to lead although `subscribe_on` has made them tasks.
+    activity: Option<Arc<Activity>>,
     lookout: Lookout,
 }
 
@@ -24,7 +27,22 @@ impl<T: Send + 'static> Leader<T> {
         Self {
             stream: Tended::start(source, env),
             has_waited: false,
+            activity: None,
             lookout: Lookout::default(),
+        }
+    }
+
+    /// For a guard that drops values until this has one. A wait for a stage that only `subscribe_on`
+    /// has made does not count, since the source would have had none without.
+    pub(crate) fn start_ahead(source: impl Source<Item = T>, env: Env<'_>) -> Self {
+        let Some(target) = env.subscribe_on else {
+            return Self::start(source, env);
+        };
+        let activity = Arc::default();
+        let home = env.home().counting(&activity, target);
+        Self {
+            activity: Some(activity),
+            ..Self::start(source, env.with_home(&home))
         }
     }
 
@@ -32,10 +50,14 @@ impl<T: Send + 'static> Leader<T> {
     #[inline]
     pub(crate) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Option<Next<T>>> {
         let next = self.lookout.poll(cx, |cx| {
+            let activity = self.activity.as_ref().filter(|_| !self.has_waited);
+            let quiet = |cx: &Context<'_>| activity.map_or(Poll::Ready(0), |it| it.poll_quiet(cx));
+            let before = quiet(cx);
             Pacer::forget_yield();
             // A neighbour that has used up Tokio's budget must not hide a signal either.
             let next = pin!(unconstrained(poll_fn(|cx| self.stream.watch(cx)))).poll(cx);
-            self.has_waited |= next.is_pending() && !Pacer::has_yielded();
+            let is_settled = before.is_ready() && quiet(cx) == before;
+            self.has_waited |= next.is_pending() && !Pacer::has_yielded() && is_settled;
             next
         });
         match next {

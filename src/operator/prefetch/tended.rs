@@ -1,7 +1,7 @@
 //! A source that its operator may leave in the middle of a wait, to emit something else.
 //!
-//! A future of the user's may hold a lock or a permit there, or be next in line for one, and the
-//! reader may need that. So while the operator is away a task stands in for it, as far as the
+//! It may hold a lock or a permit of the user's there, or be next in line for one, and the reader
+//! may need that. So while the operator is away a task stands in for it, as far as the
 //! source's next signal. The operator takes the source back as soon as it polls again.
 //!
 //! # Protocol
@@ -22,10 +22,11 @@ use futures::{Stream, TryStreamExt};
 
 use crate::Error;
 use crate::hooks::Undelivered;
-use crate::scheduler::Waits;
+use crate::scheduler::Pacer;
+use crate::scheduler::current::Current;
 use crate::stage::{
-    Closed, Consumer, Env, Erased, Errand, Fed, Feed, Home, Next, OwnedEnv, PAUSED, Source, Stage,
-    Target, polled,
+    Closed, Consumer, Content, Env, Erased, Errand, Fed, Feed, Home, Next, OwnedEnv, PAUSED,
+    Source, Stage, Target, polled,
 };
 use crate::sync::{AtomicUsize, AtomicWaker, Mutex};
 
@@ -36,8 +37,9 @@ const LEFT: usize = 2;
 pub(crate) struct Tended<S, T> {
     /// `None` while it is in the seat.
     source: Option<S>,
-    /// Whether it may be waiting in the user's code. Only a signal ends that, since a later poll may
-    /// give way before it gets that far.
+    /// It holds nothing of the user's, and so needs no tending.
+    is_bare: bool,
+    /// Whether it has been pending since its last signal.
     is_waiting: bool,
     stand_in: Option<StandIn<S, T>>,
     home: Home,
@@ -70,8 +72,13 @@ struct Relay {
 
 impl<T: Send + 'static> Tended<Closed<T>, T> {
     /// Subscribes to a source that an operator [watches](Self::watch) beside its upstream.
-    pub(crate) fn start(source: impl Source<Item = T>, env: Env<'_>) -> Self {
-        Self::new(source.start(env), env.home(), None)
+    pub(crate) fn start<R: Source<Item = T>>(source: R, env: Env<'_>) -> Self {
+        Self::closed(source.start(env), env.home()).bare_if(R::IS_BARE)
+    }
+
+    pub(crate) fn closed(source: Closed<T>, home: Home) -> Self {
+        let is_remote = source.is_remote();
+        Self::new(source, home, None).bare_if(is_remote)
     }
 
     /// Drops the source. It has completed from then on.
@@ -82,16 +89,21 @@ impl<T: Send + 'static> Tended<Closed<T>, T> {
 
 impl Trigger {
     /// Subscribes to a `source` that a closure has made.
-    pub(crate) fn of(source: impl Source, env: &OwnedEnv) -> Self {
-        let signals = Closed::new(env.start(source).map_ok(drop));
-        Self::new(signals, env.home.clone(), None)
+    pub(crate) fn of<R: Source>(source: R, env: &OwnedEnv) -> Self {
+        Self::timing(env.start(source), env.home.clone()).bare_if(R::IS_BARE)
+    }
+
+    pub(crate) fn timing<T: Send + 'static>(source: Closed<T>, home: Home) -> Self {
+        let is_remote = source.is_remote();
+        Self::new(Closed::new(source.map_ok(drop)), home, None).bare_if(is_remote)
     }
 }
 
 impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> Tended<S, T> {
-    pub(crate) fn new(source: S, home: Home, target: Option<Target>) -> Self {
+    fn new(source: S, home: Home, target: Option<Target>) -> Self {
         Self {
             source: Some(source),
+            is_bare: false,
             is_waiting: false,
             stand_in: None,
             home,
@@ -99,11 +111,17 @@ impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> Tended<S, T> {
         }
     }
 
+    fn bare_if(mut self, is_bare: bool) -> Self {
+        self.is_bare |= is_bare;
+        self
+    }
+
     /// Tends the stream of `stage`, on its scheduler if it is placed.
     pub(crate) fn stage(stage: Stage<S>, env: Env<'_>) -> Stage<Self> {
         let target = stage.place.target(env).filter(|_| stage.is_placed(env));
         let target = target.map(Target::admitted);
-        stage.with(|source| Self::new(source, env.home(), target))
+        let is_bare = stage.content == Content::Passive;
+        stage.with(|source| Self::new(source, env.home(), target).bare_if(is_bare))
     }
 
     /// The stream that `poll` makes of this, which leaves it at each value.
@@ -146,7 +164,7 @@ impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> Tended<S, T> {
     #[inline(never)]
     fn seat(&mut self, operator: &Waker) {
         let is_first = self.stand_in.is_none();
-        let start = || StandIn::start(&self.home, self.target.take());
+        let start = || StandIn::start(&self.home, self.target.clone());
         let stand_in = self.stand_in.get_or_insert_with(start);
         stand_in.relay.operator.register(operator);
         let mut seat = stand_in.seat.lock();
@@ -183,9 +201,13 @@ impl<S: Feed<T> + Unpin + Send + 'static, T: Send + 'static> Tended<S, T> {
     ) -> Poll<U> {
         let source = self.source.as_mut().expect("it has been taken back");
         let waker = self.stand_in.as_ref().map_or(cx.waker(), |it| &it.waker);
-        let waits = Waits::from_now();
-        let next = poll(Pin::new(source), &mut Context::from_waker(waker));
-        self.is_waiting = next.is_pending() && (self.is_waiting || waits.any_in_user_code());
+        let (next, has_yielded) = Pacer::afresh(|| {
+            let next = poll(Pin::new(source), &mut Context::from_waker(waker));
+            (next, Pacer::has_yielded())
+        });
+        // It may well be blocking, so it does not leave a scheduler just for having yielded.
+        let stays = || has_yielded && self.target.is_none() && Current::is_scheduler();
+        self.is_waiting = next.is_pending() && !self.is_bare && (self.is_waiting || !stays());
         next
     }
 }
@@ -290,7 +312,5 @@ pub(crate) fn tending<T: Send + 'static, U: Send + 'static>(
     env: Env<'_>,
     poll: impl FnMut(&mut Tended<Closed<T>, T>, &mut Context<'_>) -> Poll<Next<U>> + Send + 'static,
 ) -> Erased<U> {
-    stage.with_guard(env, |upstream| {
-        Tended::new(upstream, env.home(), None).read_by(poll)
-    })
+    Tended::stage(stage, env).with_guard(env, |upstream| upstream.read_by(poll))
 }

@@ -5,12 +5,12 @@ use std::mem;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
-use futures::{TryStreamExt, stream};
+use futures::stream;
 
 use crate::Error;
 use crate::operator::prefetch::Trigger;
 use crate::operator::queue::{self, Writer};
-use crate::stage::{BoxedOnce, Closed, Env, Erased, Next, Source};
+use crate::stage::{BoxedOnce, Env, Erased, Next, Source};
 use crate::sync::Mutex;
 
 /// Each ending is a question to it. A value in answer means yes, and completion no.
@@ -47,7 +47,7 @@ impl<Q: Send + 'static> Companion<Q> {
         let (questions, reader) = queue::evicting(256);
         let answers = make(BoxedOnce::new(reader)).start(env);
         let answers = Arc::new(Mutex::new(Answers {
-            stream: Trigger::new(Closed::new(answers.map_ok(drop)), env.home(), None),
+            stream: Trigger::timing(answers, env.home()),
             early: None,
             state: State::Allowed,
         }));

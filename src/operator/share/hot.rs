@@ -66,6 +66,7 @@ impl<T> Hot<T> {
 impl<T: Clone + Send + 'static> Publisher for Hot<T> {
     type Item = T;
     type Stream = Closed<T>;
+    const IS_BARE: bool = true;
     const KNOWN: Option<fn(&Self) -> Option<T>> = Some(|hot| match &hot.origin {
         Origin::Connector(connector, _) => connector.known(),
         Origin::Hub(_) => None,

@@ -8,7 +8,8 @@
 //! Wakers are called, and values dropped, after the lock is released. Values are cloned under it.
 //!
 //! A reader looks for a [jam](super::jam) as it leaves its waker. It is woken by whatever could put it
-//! in one: a new value, kin that join at the far end, and a leader that leaves.
+//! in one: a new value, kin that join at the far end, a leader that leaves, and a writer that finds
+//! that a value has expired unread.
 
 use std::mem;
 use std::pin::Pin;
@@ -89,8 +90,9 @@ impl<T> Hub<T> {
     pub(crate) async fn room(&self) {
         let has_room = || {
             let mut state = self.state.lock();
-            state.crowded |= !state.log.has_room();
-            !state.crowded
+            state.crowded |= !state.log.ask_for_room();
+            let has_room = !state.crowded;
+            self.change(state, |_| has_room)
         };
         self.room.wait(has_room).await;
     }

@@ -7,12 +7,14 @@
 //! - If nothing moves for a while, the first reader may draw values beyond the capacity, up to twice
 //!   what the log holds. The more that is, the longer the while, so a slow reader soon stops it.
 //! - That ends at [`LARGEST_DRIFT`]. It is an error only if a [fork](super::fork) says that it is
-//!   holding the one back for the other.
+//!   holding the one back for the other, and for [`LONGEST_STANDSTILL`]: one that is held back may
+//!   still be slowly filling its prefetch.
 //!
 //! The starved reader keeps the time, so a jam costs nothing once nobody polls that.
 
 use std::mem;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -25,6 +27,7 @@ use crate::{Error, ErrorKind};
 
 const LARGEST_DRIFT: usize = 100_000;
 const SHORTEST_STANDSTILL: Duration = Duration::from_millis(100);
+const LONGEST_STANDSTILL: Duration = Duration::from_secs(600);
 const STANDSTILL_FOR_EACH_VALUE: Duration = Duration::from_micros(400);
 
 /// Where a reader's values go.
@@ -33,7 +36,7 @@ pub(super) struct Destination {
     root: Party,
     /// Who last polled it, unless that was a task of the pipeline's own.
     poller: Option<Party>,
-    prongs: Vec<Prong>,
+    prongs: Vec<Arc<Prong>>,
 }
 
 impl Destination {
@@ -63,11 +66,11 @@ impl Destination {
 
     /// False if an operator on the way is known to have no need of its values just now.
     pub(super) fn is_awaited(&self) -> bool {
-        self.prongs.iter().all(Prong::is_awaited)
+        self.prongs.iter().all(|prong| prong.is_awaited())
     }
 
     pub(super) fn is_held_for(&self, other: &Self) -> bool {
-        let is_held = |own: &Prong| other.prongs.iter().any(|other| own.is_held_for(other));
+        let is_held = |own: &Arc<Prong>| other.prongs.iter().any(|other| own.is_held_for(other));
         self.prongs.iter().any(is_held)
     }
 }
@@ -81,12 +84,12 @@ pub(super) struct Jam {
     /// See [`Destination::is_awaited`].
     pub(super) is_awaited: bool,
     /// A reader at the far end is known to be held back for this one.
-    pub(super) is_certain: bool,
+    pub(super) is_in_step: bool,
 }
 
 impl Jam {
     fn standstill(self) -> Duration {
-        if self.is_certain {
+        if self.is_in_step && self.held < LARGEST_DRIFT {
             return SHORTEST_STANDSTILL;
         }
         let held = self.held.min(LARGEST_DRIFT) as u32;
@@ -99,6 +102,8 @@ impl Jam {
 pub(super) struct JamTimer {
     /// With [`Jam::written`] when it was set. It is left running when values come, which is cheaper.
     timer: Option<(u64, Pin<Box<Sleep>>)>,
+    /// How long it has been held up at the largest drift.
+    stuck_for: Duration,
     has_warned: bool,
 }
 
@@ -108,12 +113,14 @@ impl JamTimer {
         let held = jam.held;
         loop {
             if !ready!(self.poll_standstill(jam, cx))? || !jam.is_awaited {
+                self.stuck_for = Duration::ZERO;
                 continue;
             }
             if held < LARGEST_DRIFT {
                 return Poll::Ready(Ok(LARGEST_DRIFT.min(2 * held)));
             }
-            if jam.is_certain {
+            self.stuck_for += jam.standstill();
+            if jam.is_in_step && self.stuck_for >= LONGEST_STANDSTILL {
                 let why = format_args!(
                     "two subscribers of one hot source wait for each other, {held} values apart"
                 );

@@ -52,6 +52,8 @@ pub(super) struct Log<T> {
     stragglers: Option<(u64, Vec<usize>)>,
     /// The cursors that may draw values beyond the capacity, and how many the log may hold for each.
     leaders: Vec<(usize, usize)>,
+    /// Where its values began and ended when a writer last found no room.
+    last_full: Option<(u64, u64)>,
     has_had_reader: bool,
     may_be_joined: bool,
     ending: Option<(Result<(), Error>, Instant)>,
@@ -84,6 +86,7 @@ impl<T> Log<T> {
             asleep: Vec::new(),
             stragglers: None,
             leaders: Vec::new(),
+            last_full: None,
             has_had_reader: false,
             may_be_joined: true,
             ending: None,
@@ -120,7 +123,7 @@ impl<T> Log<T> {
         if self.cursors.is_empty() && self.retention.history == 0 && !self.retention.awaits_reader {
             return Offer::NoReader(value);
         }
-        if !self.has_room() {
+        if !self.ask_for_room() {
             return Offer::Full(value);
         }
         self.push(value);
@@ -129,6 +132,19 @@ impl<T> Log<T> {
         self.trim();
         self.wake_all();
         Offer::Taken
+    }
+
+    /// As [`has_room`](Self::has_room), for a writer. Time alone may have taken the room, in which
+    /// case the readers that are asleep have yet to look for a jam.
+    pub(super) fn ask_for_room(&mut self) -> bool {
+        if self.has_room() {
+            return true;
+        }
+        let span = (self.first, self.written());
+        if self.retention.max_age.is_some() && self.last_full.replace(span) != Some(span) {
+            self.wake_all();
+        }
+        false
     }
 
     /// Whether a value can be added without taking one from a reader that paces the writer.
@@ -379,7 +395,7 @@ impl<T> Log<T> {
             written,
             held: self.values.len(),
             is_awaited: own.is_awaited(),
-            is_certain: kin.any(|other| other.is_held_for(own)),
+            is_in_step: kin.any(|other| other.is_held_for(own)),
         })
     }
 

@@ -20,7 +20,7 @@ mod vigil;
 
 pub(crate) use cached::Cached;
 pub(crate) use connector::{Connector, Reconnect};
-pub(crate) use fork::Fork;
+pub(crate) use fork::{Demand, Fork};
 pub(crate) use hot::{Connects, Hot};
 pub(crate) use hub::Hub;
 pub(crate) use log::Offer;

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use futures::stream;
 
 use super::pump::pump;
-use super::{Fork, Hot, Hub, Retention};
+use super::{Demand, Fork, Hot, Hub, Retention};
 use crate::stage::{Closed, Count, Env, Erased, Publisher, Source};
 
 /// Shares `upstream` among the subscribers that `make` gives it, within this one subscription.
@@ -24,14 +24,17 @@ where
     stage.counted(S::COUNT).with_guard(env, |upstream| {
         let (mut waiting, mut result, mut errand) =
             (Some((upstream, make)), Closed::ended(None), None);
-        let mut fork = Fork::new(1);
+        let mut demand = Demand::default();
         stream::poll_fn(move |cx| {
             let upstream = waiting.take().map(|(upstream, make)| {
-                result = fork.input(0, || make(hot.clone()).start(inner_env.get()));
+                let start = || make(hot.clone()).start(inner_env.get());
+                (result, demand) = Fork::default().input(start);
                 upstream
             });
-            let next = result.poll(cx);
-            fork.awaits(0, next.is_pending());
+            let next = demand.poll(cx, |cx| result.poll(cx));
+            if next.is_ready() {
+                demand.meet();
+            }
             // Its subscribers have joined by the end of its first poll.
             if let Some(upstream) = upstream {
                 errand = Some(pump(&hub, upstream, Count::Many, &inner_env.home));

@@ -7,7 +7,8 @@ use bytes::BytesMut;
 use futures::{Sink, SinkExt, Stream, stream};
 use tokio_util::codec::Encoder;
 
-use crate::hooks::Undelivered;
+use crate::error::unwind;
+use crate::hooks::{self, Undelivered};
 use crate::{BoxError, Error};
 
 /// Unlike `StreamExt::forward`, it flushes the values that came before an error.
@@ -16,7 +17,11 @@ where
     S: Stream<Item = Result<T, Error>>,
     K: Sink<T, Error: Into<BoxError> + 'static>,
 {
-    let (mut source, mut sink) = (pin!(source), pin!(sink));
+    let (mut source, mut held) = (pin!(source), pin!(Some(sink)));
+    let mut sink = held
+        .as_mut()
+        .as_pin_mut()
+        .expect("it has just been put there");
     let mut failure = Undelivered::default();
     let mut values = stream::poll_fn(|cx| {
         let next = source.as_mut().poll_next(cx);
@@ -26,7 +31,11 @@ where
         failure.add(Error::new(error));
     }
     match failure.take() {
-        Some(error) => Err(error),
+        Some(error) => {
+            // So that a sink of ours does not take the drop for completion.
+            unwind(|| hooks::contain(|| held.set(None)));
+            Err(error)
+        }
         None => sink.close().await.map_err(Error::new),
     }
 }

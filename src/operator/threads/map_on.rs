@@ -1,9 +1,12 @@
+use std::sync::Arc;
+
 use super::SubscribeOn;
 use crate::Error;
 use crate::operator::call::{Call, TryCall};
 use crate::operator::create::Callable;
 use crate::operator::flatten::{FlatMap, Mode};
-use crate::stage::{Closed, Count, Env, Publisher, Source, Stage, Target};
+use crate::scheduler::Enrolment;
+use crate::stage::{Closed, Count, Env, Publisher, Source, Stage, Standing, Target};
 
 /// The recipe of `map_on`: an ordered flatten of one job for each value.
 pub(crate) type MapOn<P, C> = FlatMap<P, Offload<C>>;
@@ -17,7 +20,11 @@ pub(crate) fn map_on<P, C>(
     FlatMap::new(
         upstream,
         Mode::InTurn(concurrency),
-        Offload { call, target },
+        Offload {
+            call,
+            target,
+            enrolment: None,
+        },
     )
 }
 
@@ -25,12 +32,20 @@ pub(crate) fn map_on<P, C>(
 pub struct Offload<C> {
     call: C,
     target: Target,
+    /// From its first value, so that a graceful disposal waits for the rest.
+    enrolment: Option<Arc<Enrolment>>,
 }
 
 impl<T, C: TryCall<T> + Clone> Call<T> for Offload<C> {
     type Output = SubscribeOn<Callable<C, T>>;
 
     fn call(&mut self, value: T) -> Self::Output {
+        if self.enrolment.is_none()
+            && let Some(enrolment) = Enrolment::new(&self.target.scheduler)
+        {
+            self.enrolment = Some(Arc::new(enrolment));
+            self.target.standing = Standing::Enrolled;
+        }
         SubscribeOn {
             upstream: Callable::new(self.call.clone(), value),
             target: self.target.clone(),

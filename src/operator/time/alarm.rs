@@ -67,7 +67,7 @@ impl<F> When<F> {
     pub(crate) fn new(make: F, env: Env<'_>) -> Self {
         Self {
             make,
-            source: Trigger::new(Closed::ended(None), env.home(), None),
+            source: Trigger::closed(Closed::ended(None), env.home()),
             env: env.keep_for_inners(),
         }
     }

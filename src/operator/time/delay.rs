@@ -17,6 +17,7 @@ pub struct Delay(pub(crate) Duration);
 impl Publisher for Delay {
     type Item = ();
     type Stream = Closed<()>;
+    const IS_BARE: bool = true;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Closed<()>> {
         let stream = sleep(env.home(), self.0).into_stream();

@@ -19,6 +19,7 @@ pub struct Interval {
 impl Publisher for Interval {
     type Item = u64;
     type Stream = Closed<u64>;
+    const IS_BARE: bool = true;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Closed<u64>> {
         let delay = if self.delay.is_zero() {

@@ -7,7 +7,6 @@ use pin_project::pin_project;
 
 use crate::Error;
 use crate::operator::call::Call;
-use crate::scheduler::Waits;
 use crate::stage::{Consumer, Env, Fed, Feed, Next, PAUSED, Publisher, Stage};
 
 /// The recipe of `map_async`.
@@ -108,7 +107,7 @@ fn take_output<F: Future>(
     let Some(running) = future.as_mut().as_pin_mut() else {
         return Poll::Ready(None);
     };
-    let output = ready!(Waits::note_user(running.poll(cx)));
+    let output = ready!(running.poll(cx));
     future.set(None);
     Poll::Ready(Some(output))
 }

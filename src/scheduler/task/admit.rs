@@ -24,6 +24,11 @@ impl<W: Work> Task<W> {
         open.map_err(refuse).is_ok()
     }
 
+    /// Makes a dormant task part of an [enrolment](crate::scheduler::Enrolment) that is alive.
+    pub(crate) fn mark_as_sequel(&self) {
+        self.inner.lock().is_sequel = true;
+    }
+
     /// Gives a dormant task at home its first run on the calling thread.
     pub(crate) fn run_here(self: &Arc<Self>) {
         let mut inner = self.inner.lock();
@@ -77,7 +82,8 @@ impl<W: Work> Task<W> {
         };
         // Counted first: a graceful disposal closes and then waits for the count to fall.
         let entered = core.load.try_enter();
-        if core.is_closed() && !inner.is_registered() {
+        let is_expected = || inner.is_registered() || (inner.is_sequel && !core.is_disposed());
+        if core.is_closed() && !is_expected() {
             self.stop(inner, Some(core.disposed_error()), Ending::Rejected);
             if entered {
                 core.load.leave();

@@ -16,6 +16,7 @@
 //! the lock that it parks under. `stop` sets `stopped` under that lock too, so either the runner
 //! sees it, or `stop` finds the task idle and ends it.
 
+mod activity;
 mod admit;
 mod observe;
 mod run;
@@ -32,6 +33,8 @@ use tokio::runtime::Handle;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::activity::Active;
+pub(crate) use self::activity::Activity;
 use self::observe::Ending;
 pub(crate) use self::suspend::{Unmet, suspend_until};
 use super::clock_hold::ClockHold;
@@ -129,6 +132,8 @@ pub(crate) struct Task<W: Work> {
 struct Inner<S> {
     phase: Phase,
     started: bool,
+    /// It belongs to an [enrolment](super::Enrolment), so a scheduler that has closed admits it.
+    is_sequel: bool,
     woken: bool,
     /// Its last run ended with more to do.
     gave_way: bool,
@@ -161,6 +166,9 @@ struct Rare {
     wrappers: Wrappers,
     /// Set if it belongs to a runtime whose clock is paused.
     clock: Option<ClockHold>,
+    /// What it counts in, and its place there while it is queued or running.
+    activity: Option<Arc<Activity>>,
+    active: Option<Active>,
 }
 
 impl Rare {
@@ -180,6 +188,21 @@ impl<S> Inner<S> {
 
     fn with_clock<R>(&mut self, f: impl FnOnce(&mut ClockHold) -> R) -> Option<R> {
         self.rare.as_mut()?.clock.as_mut().map(f)
+    }
+
+    fn activate(&mut self) {
+        if let Some(Rare {
+            activity: Some(activity),
+            active,
+            ..
+        }) = self.rare.as_deref_mut()
+        {
+            active.get_or_insert_with(|| activity.enter());
+        }
+    }
+
+    fn take_active(&mut self) -> Option<Active> {
+        self.rare.as_mut()?.active.take()
     }
 
     fn is_registered(&self) -> bool {
@@ -243,6 +266,7 @@ impl<W: Work> Task<W> {
             inner: Mutex::new(Inner {
                 phase: Phase::Dormant,
                 started: false,
+                is_sequel: false,
                 woken: false,
                 gave_way: false,
                 ending: None,
@@ -256,6 +280,12 @@ impl<W: Work> Task<W> {
             site,
             work,
         })
+    }
+
+    /// Makes a dormant task count in `activity`.
+    #[cold]
+    pub(crate) fn count_in(&self, activity: Arc<Activity>) {
+        self.inner.lock().rare().activity = Some(activity);
     }
 
     pub(crate) fn notify(self: &Arc<Self>) {
@@ -305,6 +335,7 @@ impl<W: Work> Task<W> {
     /// Queues a task that is already counted.
     fn enqueue(self: &Arc<Self>, mut inner: Locked<'_, W>) {
         inner.phase = Phase::Queued;
+        inner.activate();
         if self.is_observed && inner.due.is_none() {
             inner.due = self.stamp();
         }

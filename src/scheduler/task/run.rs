@@ -10,7 +10,7 @@ use std::task::{Context, Poll};
 use futures::task::waker_ref;
 
 use super::{Body, ClockHold, Ending, Locked, Phase, Task, Work};
-use crate::error::{Error, catch};
+use crate::error::{Error, ErrorKind, catch, unwind};
 use crate::scheduler::current::{Current, is_tokio_worker};
 use crate::scheduler::{park, timer};
 use crate::{hooks, sync};
@@ -121,8 +121,12 @@ impl<W: Work> Task<W> {
             }
             _ => None,
         };
-        if let Some(body) = body.take() {
-            body.discard();
+        match (body.take(), &outcome) {
+            (Some(body), Some(Err(error))) if error.kind() == ErrorKind::Panicked => {
+                unwind(|| body.discard())
+            }
+            (Some(body), _) => body.discard(),
+            (None, _) => {}
         }
         Poll::Ready(outcome)
     }
@@ -139,6 +143,7 @@ impl<W: Work> Task<W> {
             self.enqueue(inner);
         } else {
             inner.phase = Phase::Parked;
+            let _active = inner.take_active();
             self.register(&mut inner);
             inner.with_clock(ClockHold::release_after_yield);
             drop(inner);
@@ -155,7 +160,7 @@ impl<W: Work> Task<W> {
         let mut inner = self.inner.lock();
         inner.phase = Phase::Done;
         let _clock = inner.with_clock(ClockHold::release);
-        let rare = inner.rare.take();
+        let (_active, rare) = (inner.take_active(), inner.rare.take());
         let (verdict, key) = rare.map_or((None, None), |rare| (rare.verdict, rare.key));
         let noted = inner.ending;
         drop(inner);

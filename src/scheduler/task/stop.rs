@@ -113,7 +113,7 @@ impl<W: Work> Task<W> {
         inner.phase = Phase::Done;
         let _released = (inner.end_wait(), inner.with_clock(ClockHold::release));
         let (ending, wrappers, body) = (inner.ending, inner.take_wrappers(), inner.body.take());
-        let rare = inner.rare.take();
+        let (_active, rare) = (inner.take_active(), inner.rare.take());
         let (key, slot) = rare.map_or((None, None), |rare| (rare.key, rare.slot));
         drop(inner);
         if let (Some(core), Some(slot)) = (self.venue.core(), slot) {

@@ -36,7 +36,7 @@ pub(crate) use self::receiver::Receiver;
 pub use self::sender::Emitter;
 use self::sender::Sender;
 use super::{Closed, Count};
-use crate::scheduler::{Site, Task, Venue, Work};
+use crate::scheduler::{Activity, Site, Task, Venue, Work};
 use crate::sync::{AtomicBool, Consumer, Mutex};
 use crate::{Error, ErrorKind, hooks};
 
@@ -92,6 +92,8 @@ struct Mailbox<T> {
 /// Whether a scheduler may refuse a stage.
 pub(crate) enum Admission {
     Usual,
+    /// It is one more job of a pipeline that the scheduler has enrolled.
+    Sequel,
     /// It carries on from a stage that has run there.
     Certain,
     Refused(Error),
@@ -106,6 +108,7 @@ pub(crate) fn start<T: Send + 'static>(
     site: Site,
     admission: Admission,
     prefetch: Prefetch,
+    activity: Option<Arc<Activity>>,
 ) -> Receiver<T> {
     STARTED.set(STARTED.get().wrapping_add(1));
     let is_one_job = matches!(
@@ -131,9 +134,13 @@ pub(crate) fn start<T: Send + 'static>(
         head,
     };
     let task = Task::new(hop, (origin, Sender::default()), venue, site);
+    if let Some(activity) = activity {
+        task.count_in(activity);
+    }
     match admission {
         Admission::Usual if task.work.head.is_none() => {}
         Admission::Usual => _ = task.enrol(),
+        Admission::Sequel => task.mark_as_sequel(),
         Admission::Certain => task.enrol_as_started(),
         Admission::Refused(error) => task.fail(error),
     }

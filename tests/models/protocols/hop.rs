@@ -15,7 +15,7 @@ use crate::types::Emitter;
 fn start(pool: &Scheduler, origin: Origin<u8>, slots: usize) -> Closed<u8> {
     let venue = Venue::Stage(pool.clone(), Handle::current());
     let (site, prefetch) = (Location::caller(), Prefetch::new(slots + 2).unwrap());
-    let receiver = hop::start(origin, None, venue, site, Admission::Usual, prefetch);
+    let receiver = hop::start(origin, None, venue, site, Admission::Usual, prefetch, None);
     Closed::Remote(receiver)
 }
 
