@@ -2,19 +2,20 @@
 //!
 //! # Protocol
 //!
-//! The operator sets an input's flag and then polls it, with a waker that clears the flag and then
-//! wakes the operator. So a flag does not outlast a value that the operator has yet to come for, and
-//! one that a wake has cleared too soon is set by the poll that follows. Only a timer's look at a
-//! [jam](super::jam) reads the flags, so no wake-up depends on them.
+//! The operator leaves its waker, sets an input's flag and then polls it, with a waker that clears
+//! the flag and then wakes the operator. So a flag does not outlast a value that the operator has yet
+//! to come for, and one that a wake has cleared too soon is set by the poll that follows. Only a
+//! timer's look at a [jam](super::jam) reads the flags, so no wake-up depends on them.
 
 use std::cell::RefCell;
 use std::mem;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::task::Context;
 
-use futures::task::{ArcWake, AtomicWaker, waker_ref};
+use futures::task::{ArcWake, waker_ref};
+
+use crate::sync::{AtomicBool, AtomicWaker};
 
 thread_local! {
     /// The inputs that are being subscribed to on this thread, outermost first.
@@ -104,7 +105,7 @@ impl Prong {
                 Arc::new(Self {
                     fork: Arc::clone(fork.0.get_or_insert_default()),
                     is_awaited: AtomicBool::new(false),
-                    operator: AtomicWaker::new(),
+                    operator: AtomicWaker::default(),
                 })
             };
             Arc::clone(demand.0.get_or_insert_with(new))

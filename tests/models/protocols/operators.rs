@@ -188,3 +188,39 @@ fn a_source_that_is_left_waiting_goes_on_and_its_value_is_not_lost() {
         assert_eq!(read(batches), (vec![vec![1]], None));
     });
 }
+
+/// `scheduler/task/activity.rs`.
+///
+/// Fails if a task stops being counted before it has delivered its outcome.
+#[test]
+fn a_value_that_is_on_its_way_from_a_stage_is_waited_for() {
+    check(3, || {
+        let ((pool, _), other) = (runner(1), Mono::just(7).map(|n| n));
+        let pairs = Flux::just(0).with_latest_from(other).subscribe_on(&pool);
+        assert_eq!(read(pairs), (vec![(0, 7)], None));
+    });
+}
+
+/// `scheduler/task/activity.rs`.
+///
+/// Fails if the last task to stop does not wake the watcher.
+#[test]
+fn a_stage_that_has_parked_is_waited_for_no_longer() {
+    check(3, || {
+        let ((pool, _), other) = (runner(1), Flux::<u8>::never().map(|n| n));
+        let pairs = Flux::just(0).with_latest_from(other).subscribe_on(&pool);
+        assert_eq!(read(pairs), (vec![], None));
+    });
+}
+
+/// `operator/share/fork.rs`.
+///
+/// Fails if `Demand::poll` leaves the operator's waker only after it has polled.
+#[test]
+fn a_hot_input_wakes_the_operator_that_reads_it_in_step() {
+    check(2, || {
+        let (sink, hot) = sinks::multicast_buffered(1);
+        thread::spawn(move || sink.try_emit_next(7).unwrap());
+        assert_eq!(read(Flux::just(0).zip_with(hot)), (vec![(0, 7)], None));
+    });
+}

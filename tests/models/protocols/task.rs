@@ -100,3 +100,19 @@ fn a_graceful_disposal_waits_for_a_job_unless_it_was_refused() {
         }
     });
 }
+
+/// Fails if `Core::is_idle` does not read the count of enrolments.
+#[test]
+fn a_graceful_disposal_waits_for_all_of_a_map_on_or_refuses_all() {
+    check(2, || {
+        let (pool, _) = runner(1);
+        let disposal = pool.dispose_gracefully(std::time::Duration::MAX);
+        let dispose = || assert!(block_on(disposal).is_clean());
+        let outcome = race(dispose, || read(Flux::range(0, 2).map_on(&pool, 1, |n| n)));
+        let refused = (vec![], Some(ErrorKind::Disposed));
+        assert!(
+            outcome == (vec![0, 1], None) || outcome == refused,
+            "{outcome:?}"
+        );
+    });
+}
