@@ -21,7 +21,8 @@ use crate::{BoxError, Error, ErrorKind};
 ///
 /// Each producer's values keep their order. Dropping the last clone completes the Flux, unless a
 /// clone was dropped by a panic, or by a [`forward`](crate::Flux::forward) that failed: it then fails
-/// with `Disposed`. It is a [`futures::Sink`], and closing it as one is the same as dropping it.
+/// with `Disposed`. A panic in a pipeline drops every closure that its error passes, up to an operator
+/// that handles it. A sink is a [`futures::Sink`], and closing it as one is the same as dropping it.
 pub struct Sink<T> {
     /// `None` once it has been closed as a `futures::Sink`.
     shared: Option<Arc<Shared<T>>>,

@@ -8,6 +8,7 @@ use super::hop::Prefetch;
 use super::nesting::{Depth, set_apart};
 use super::{Closed, Erased, Home, Publisher, Source, Target, is_winding_down};
 use crate::Error;
+use crate::scheduler::{Site, shared};
 
 /// What lies downstream of the operator that is being subscribed.
 #[derive(Clone, Copy, Debug)]
@@ -62,6 +63,15 @@ impl<'a> Env<'a> {
     pub(crate) fn with_home(mut self, home: &'a Home) -> Self {
         self.home = Some(home);
         self
+    }
+
+    /// Where blocking work runs. It is a task of its own with or without a `subscribe_on`.
+    #[inline]
+    pub(crate) fn blocking_target(self, site: Site) -> Target {
+        match self.subscribe_on {
+            Some(target) => target.counted(false),
+            None => Target::at(shared::bounded_elastic(), site),
+        }
     }
 
     /// For an upstream whose stages may run only `prefetch` ahead.

@@ -25,14 +25,8 @@ pub(crate) struct Home {
     blocked: Option<Arc<SelfBlock>>,
     /// That of the acquisition that its tasks are a part of.
     pub(super) abandoned: Option<CancellationToken>,
-    census: Option<Arc<Census>>,
-}
-
-/// Counts the stages that are at home, or on one scheduler.
-#[derive(Debug)]
-struct Census {
-    scheduler: usize,
-    activity: Arc<Activity>,
+    /// What its tasks count in, if they are here or on a target that [is counted](Target::is_counted).
+    activity: Option<Arc<Activity>>,
 }
 
 /// A scheduler's thread that is in `block()`, waiting for this pipeline.
@@ -89,19 +83,14 @@ impl Home {
         Self {
             blocked: None,
             abandoned: None,
-            census: None,
             ..self
         }
     }
 
-    /// The same runtime, for stages that count in `activity` unless they are placed elsewhere than
-    /// on `target`, or are producers that may block for good.
-    pub(crate) fn counting(mut self, activity: &Arc<Activity>, target: &Target) -> Self {
-        self.census = Some(Arc::new(Census {
-            scheduler: target.scheduler.id(),
-            activity: Arc::clone(activity),
-        }));
-        self
+    /// Makes its tasks count in a new activity.
+    pub(crate) fn watch_activity(&mut self) -> Arc<Activity> {
+        let activity = Activity::within(self.activity.take());
+        Arc::clone(self.activity.insert(activity))
     }
 
     /// Makes `origin` a task on `target`, or else here.
@@ -116,12 +105,8 @@ impl Home {
         let admission = target
             .as_ref()
             .map_or(Admission::Usual, |target| self.admission(target));
-        let activity = self.census.and_then(|census| {
-            let is_there = |target: &Target| target.scheduler.id() == census.scheduler;
-            let counts =
-                target.as_ref().is_none_or(is_there) && !matches!(origin, Origin::Blocking(_));
-            counts.then(|| Arc::clone(&census.activity))
-        });
+        let is_counted = target.as_ref().is_none_or(|target| target.is_counted);
+        let activity = self.activity.filter(|_| is_counted);
         let origin = match self.abandoned {
             Some(abandoned) => origin.until(abandoned),
             None => origin,
@@ -171,7 +156,7 @@ impl Home {
             _owner: owner,
             blocked: None,
             abandoned: None,
-            census: None,
+            activity: None,
         }
     }
 }

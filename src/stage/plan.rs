@@ -16,6 +16,8 @@ pub(crate) struct Target {
     pub(crate) scheduler: Scheduler,
     pub(crate) site: Site,
     pub(crate) standing: Standing,
+    /// Whether stages placed here count in their home's activity.
+    pub(crate) is_counted: bool,
     /// The furthest that stages placed here may run ahead, if `publish_on_with` has said.
     pub(crate) prefetch: Option<Prefetch>,
 }
@@ -42,7 +44,16 @@ impl Target {
             scheduler,
             site,
             standing: Standing::New,
+            is_counted: false,
             prefetch: None,
+        }
+    }
+
+    /// See [`is_counted`](Self::is_counted).
+    pub(crate) fn counted(&self, is_counted: bool) -> Self {
+        Self {
+            is_counted,
+            ..self.clone()
         }
     }
 

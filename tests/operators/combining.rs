@@ -9,7 +9,7 @@ use tokio_flux::{ErrorKind, Flux, Mono, schedulers};
 
 use crate::probe::{paused, reported, threaded};
 use crate::support::{
-    Counter, HOUR, after, fails_after, here, kind, ms, signals, single, upto, values,
+    Counter, Gate, HOUR, after, fails_after, here, kind, ms, ok, signals, single, upto, values,
 };
 
 /// Gives one value at once, and fails after 10 ms.
@@ -246,7 +246,8 @@ fn subscribe_on_loses_no_value_to_another_source_that_never_had_to_wait() {
         let starts_with_one = Flux::never().start_with([1]);
         for other in [
             one.clone().boxed(),
-            one.concat_with(Flux::never()).boxed(),
+            one.clone().concat_with(Flux::never()).boxed(),
+            Flux::just(1).with_latest_from(one).map(|(n, _)| n).boxed(),
             starts_with_one.clone().boxed(),
             starts_with_one.map(|n| n).timeout(HOUR).map(|n| n).boxed(),
         ] {
@@ -264,10 +265,27 @@ fn under_subscribe_on_another_source_that_waits_holds_nothing_up() {
     threaded(async || {
         let silent = Flux::<i32>::never().map(|n| n);
         let late = Flux::just(1).map(|n| n).delay_elements(HOUR).map(|n| n);
-        for other in [silent.boxed(), late.boxed()] {
+        let (gate, pool) = (Gate::default(), schedulers::bounded_elastic());
+        let block = gate.block_at(1);
+        let own_job = Mono::just(1).map(block.clone()).subscribe_on(&pool);
+        let blocking = Mono::blocking(move || ok(block(1)));
+        for other in [
+            silent.boxed(),
+            late.boxed(),
+            own_job.flux().boxed(),
+            blocking.flux().boxed(),
+        ] {
             let latest = Flux::range(0, 500).with_latest_from(other);
-            let count = latest.subscribe_on(schedulers::parallel()).count();
-            assert_eq!(count.await.unwrap(), 0);
+            assert_eq!(latest.subscribe_on(&pool).count().await.unwrap(), 0);
         }
+        gate.open();
+    });
+}
+
+#[test]
+fn a_cache_that_has_yet_to_be_filled_loses_no_value_of_the_source_beside_it() {
+    paused(async || {
+        let latest = Flux::range(0, 5).with_latest_from(Flux::range(7, 1).cache());
+        assert_eq!(latest.count().await.unwrap(), 5);
     });
 }

@@ -138,8 +138,10 @@ fn a_placed_upstream_that_is_left_waiting_goes_on_on_its_scheduler() {
     });
 }
 
+type Triggered = fn(Flux<i32>, Flux<i32>) -> Flux<i32>;
+
 /// Each emits while a trigger that it has started is in the middle of a wait.
-const TRIGGERED: [fn(Flux<i32>, Flux<i32>) -> Flux<i32>; 11] = [
+const TRIGGERED: [Triggered; 11] = [
     |flux, it| flux.take_until_other(it).boxed(),
     |flux, it| flux.sample_when(it).boxed(),
     |flux, it| flux.sample_first_when(move |_| it.clone()).boxed(),

@@ -3,9 +3,9 @@ use std::sync::Arc;
 
 use futures::FutureExt;
 
-use crate::scheduler::{Site, shared};
+use crate::scheduler::Site;
 use crate::stage::hop::{Emitter, Origin};
-use crate::stage::{Closed, Content, Count, Env, Place, Publisher, Stage, Target};
+use crate::stage::{Closed, Content, Count, Env, Place, Publisher, Stage};
 use crate::sync::Mutex;
 use crate::{BoxError, Error};
 
@@ -36,8 +36,7 @@ where
     type Stream = Closed<T>;
 
     fn subscribe(self, env: Env<'_>) -> Stage<Closed<T>> {
-        let default = || Target::at(shared::bounded_elastic(), self.site);
-        let target = env.subscribe_on.cloned().unwrap_or_else(default);
+        let target = env.blocking_target(self.site);
         let (home, produce, prefetch) = (env.home(), self.produce, env.reading.prefetch);
         let mut started = Box::pin(async move {
             let permit = match target.scheduler.reserve_producer().await {

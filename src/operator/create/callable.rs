@@ -10,8 +10,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Error;
 use crate::operator::call::TryCall;
-use crate::scheduler::{Site, shared};
-use crate::stage::{Content, Count, Env, Feed, Next, Place, Publisher, Stage, Target};
+use crate::scheduler::Site;
+use crate::stage::{Content, Count, Env, Feed, Next, Place, Publisher, Stage};
 
 /// The recipe of `from_callable` and `from_supplier`: a closure and its argument.
 #[pin_project]
@@ -28,8 +28,9 @@ impl<C, A> Callable<C, A> {
     #[inline]
     fn offload(self, site: Site, env: Env<'_>) -> Stage<Self> {
         let mut stage = Stage::source(self, Content::UserCode, Count::One);
-        if env.subscribe_on.is_none() {
-            stage.place = Place::Subscribed(Target::at(shared::bounded_elastic(), site));
+        // Otherwise the `subscribe_on` places it, which saves a copy of the target.
+        if env.subscribe_on.is_none_or(|target| target.is_counted) {
+            stage.place = Place::Subscribed(env.blocking_target(site));
         }
         stage
     }

@@ -2,6 +2,8 @@
 
 use std::task::{Context, Poll, Waker, ready};
 
+use futures::{Stream, StreamExt};
+
 use super::Mode;
 use super::lanes::Lanes;
 use super::launched::{Inner, Launched};
@@ -103,6 +105,18 @@ impl<T: Send + 'static> Join<T> {
                 _ => return Poll::Ready(self.error.take().map(Err)),
             }
         }
+    }
+
+    /// As [`poll`](Self::poll), for a launching half that is contained, and perhaps another task.
+    pub(super) fn poll_apart(
+        &mut self,
+        launches: &mut (impl Stream<Item = Result<Launched<T>, Error>> + Unpin),
+        cx: &mut Context<'_>,
+    ) -> Poll<Next<T>> {
+        // Its inners are first polled with another waker than their lane's.
+        self.poll(cx, |cx, _| {
+            launches.poll_next_unpin(cx).map_ok(Launched::unheard)
+        })
     }
 
     /// Reads the inners that go before the launching half. `None` lets that have its turn.

@@ -43,7 +43,6 @@ use self::starter::Starter;
 use self::together::Together;
 use super::call::{Call, Identity};
 use crate::error::{Error, nonzero};
-use crate::operator::prefetch::Tended;
 use crate::stage::{
     Closed, Consumer, Content, Count, Env, Erased, Fed, Feed, Next, OwnedEnv, Publisher, Source,
     Stage, polled, pull, set_apart,
@@ -288,15 +287,15 @@ impl<I: Source> Apart<I> {
         may_wait: bool,
         env: Env<'_>,
     ) -> Erased<I::Item> {
-        if self.is_tended && may_wait {
-            let mut upstream = Tended::closed(Closed::new(inners), env.home());
-            inners = Box::pin(polled(move |cx| upstream.watch(cx)));
-        }
         let (halves, stage) = self.stage.split();
-        let Together { mut launch, join } = *halves;
         let (place, count) = (stage.place.clone(), stage.count);
-        let launches = polled(move |cx| launch.poll(inners.as_mut(), cx, None));
-        let mut joined = joined(stage.with(|()| launches).finish(env), join);
+        let mut joined = if self.is_tended && may_wait {
+            halves.tending_apart(Closed::new(inners), env.home())
+        } else {
+            let Together { mut launch, join } = *halves;
+            let launches = polled(move |cx| launch.poll(inners.as_mut(), cx, None));
+            joined(stage.with(|()| launches).finish(env), join)
+        };
         if self.is_deep {
             joined = set_apart(joined, count, &env.home());
         }
@@ -306,10 +305,7 @@ impl<I: Source> Apart<I> {
 
 // A function of its own, so that it is compiled once for each type of value.
 fn joined<T: Send + 'static>(mut launches: Closed<Launched<T>>, mut join: Join<T>) -> Closed<T> {
-    // Inners are first polled in another task, or with another waker than their lane's.
-    Closed::new(polled(move |cx| {
-        join.poll(cx, |cx, _| launches.poll(cx).map_ok(Launched::unheard))
-    }))
+    Closed::new(polled(move |cx| join.poll_apart(&mut launches, cx)))
 }
 
 #[pin_project(project = Projection)]

@@ -10,7 +10,7 @@ use super::launch::{AnyInners, Launch};
 use super::launched::Launched;
 use crate::Error;
 use crate::operator::prefetch::Tended;
-use crate::stage::{Closed, Consumer, Count, Fed, Home, Next, PAUSED, Source};
+use crate::stage::{Closed, Consumer, Contained, Count, Fed, Home, Next, PAUSED, Source, polled};
 
 #[expect(missing_debug_implementations, reason = "users never see it")]
 pub struct Together<I: Source> {
@@ -48,6 +48,20 @@ impl<I: Source> Together<I> {
         Closed::new(inners.read_by(move |inners, cx| self.poll(Pin::new(inners), cx)))
     }
 
+    /// The same, where a failure of the launching half must not end the joining half.
+    pub(super) fn tending_apart(self: Box<Self>, inners: Closed<I>, home: Home) -> Closed<I::Item> {
+        let Self { launch, mut join } = *self;
+        let inners = Tended::closed(inners, home);
+        let mut launches = Contained::new(Launching { launch, inners });
+        Closed::new(polled(move |cx| {
+            let next = ready!(join.poll_apart(&mut launches, cx));
+            if let (Some(Ok(_)), Some(mut launching)) = (&next, Pin::new(&mut launches).stream()) {
+                launching.inners.leave(cx);
+            }
+            Poll::Ready(next)
+        }))
+    }
+
     /// Only in a concat do inners feed the consumer themselves. Elsewhere they are kept ahead of it.
     #[inline]
     pub(super) fn feed<U: Stream<Item = Result<I, Error>> + ?Sized>(
@@ -71,5 +85,22 @@ impl<I: Source> Together<I> {
                 return PAUSED;
             }
         }
+    }
+}
+
+/// The launching half, with its upstream.
+struct Launching<I: Source> {
+    launch: Launch<I>,
+    inners: Tended<Closed<I>, I>,
+}
+
+impl<I: Source> Unpin for Launching<I> {}
+
+impl<I: Source> Stream for Launching<I> {
+    type Item = Result<Launched<I::Item>, Error>;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let Self { launch, inners } = self.get_mut();
+        launch.poll(Pin::new(inners), cx, None)
     }
 }

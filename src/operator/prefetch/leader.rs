@@ -17,7 +17,7 @@ use crate::stage::{Closed, Env, Next, Source};
 pub(crate) struct Leader<T> {
     pub(crate) stream: Tended<Closed<T>, T>,
     has_waited: bool,
-    /// That of its stages, if it is to lead although `subscribe_on` has made them tasks.
+    /// That of its tasks, if it is to lead for as long as any of them is busy.
     activity: Option<Arc<Activity>>,
     lookout: Lookout,
 }
@@ -32,17 +32,17 @@ impl<T: Send + 'static> Leader<T> {
         }
     }
 
-    /// For a guard that drops values until this has one. A wait for a stage that only `subscribe_on`
-    /// has made does not count, since the source would have had none without.
+    /// For a guard that drops values until this has one. A wait for a task that would have a value
+    /// at once, such as one that `subscribe_on` or a cache has made, does not count.
     pub(crate) fn start_ahead(source: impl Source<Item = T>, env: Env<'_>) -> Self {
-        let Some(target) = env.subscribe_on else {
-            return Self::start(source, env);
-        };
-        let activity = Arc::default();
-        let home = env.home().counting(&activity, target);
+        let mut home = env.home();
+        let activity = Some(home.watch_activity());
+        let target = env.subscribe_on.map(|target| target.counted(true));
+        let mut env = env.with_home(&home);
+        env.subscribe_on = target.as_ref();
         Self {
-            activity: Some(activity),
-            ..Self::start(source, env.with_home(&home))
+            activity,
+            ..Self::start(source, env)
         }
     }
 

@@ -12,8 +12,11 @@ use std::task::{Context, Poll, Waker};
 
 use crate::sync::Mutex;
 
-#[derive(Default)]
-pub(crate) struct Activity(Mutex<State>);
+pub(crate) struct Activity {
+    state: Mutex<State>,
+    /// Its tasks count in this one too.
+    outer: Option<Arc<Self>>,
+}
 
 #[derive(Default)]
 struct State {
@@ -24,13 +27,22 @@ struct State {
 }
 
 /// A task's place in the count. It is to be dropped outside the task's lock.
-pub(super) struct Active(Arc<Activity>);
+pub(super) struct Active {
+    activity: Arc<Activity>,
+    /// Dropped last, so that a task that the inner watcher's wake queues is counted first.
+    _outer: Option<Box<Self>>,
+}
 
 impl Activity {
+    pub(crate) fn within(outer: Option<Arc<Self>>) -> Arc<Self> {
+        let state = Mutex::default();
+        Arc::new(Self { state, outer })
+    }
+
     /// Ready if no task is active, with a number that changes whenever one has been. In any case
     /// `cx` is woken when the last of them next stops.
     pub(crate) fn poll_quiet(&self, cx: &Context<'_>) -> Poll<u64> {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         let _earlier = state.watcher.replace(cx.waker().clone());
         let (active, begun) = (state.active, state.begun);
         drop(state);
@@ -43,16 +55,18 @@ impl Activity {
 
     #[cold]
     pub(super) fn enter(self: &Arc<Self>) -> Active {
-        let mut state = self.0.lock();
+        let _outer = self.outer.as_ref().map(|outer| Box::new(outer.enter()));
+        let mut state = self.state.lock();
         state.active += 1;
         state.begun += 1;
-        Active(Arc::clone(self))
+        let activity = Arc::clone(self);
+        Active { activity, _outer }
     }
 }
 
 impl Drop for Active {
     fn drop(&mut self) {
-        let mut state = self.0.0.lock();
+        let mut state = self.activity.state.lock();
         state.active -= 1;
         let is_quiet = state.active == 0;
         let watcher = state.watcher.take_if(|_| is_quiet);
