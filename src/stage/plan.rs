@@ -231,13 +231,13 @@ impl<S> Stage<S> {
     }
 
     /// Puts the operator that `wrap` makes after this closed stage, as a guard.
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub(crate) fn with_guard<R, U>(self, env: Env<'_>, wrap: impl FnOnce(S) -> R) -> Erased<U>
     where
         R: Stream<Item = Result<U, Error>> + Send + 'static,
         U: Send + 'static,
     {
-        let place = self.place.past_guard();
-        Self { place, ..self }.with_open_guard(env, wrap)
+        Stage::guard(wrap(self.stream), self.place.past_guard(), self.count, env)
     }
 
     /// As [`with_guard`](Self::with_guard), for one that leaves what follows where it was placed.
