@@ -75,7 +75,9 @@ fn a_panic_crosses_hops_in_turn_and_kills_no_thread() {
                 "shape {shape}"
             );
         }
-        assert_eq!(thread.await.unwrap(), before);
+        // An elastic pool whose first thread was very late has asked for a spare.
+        let (after, stats) = (thread.await.unwrap(), pool.stats());
+        assert!(stats.retired == 0 && (after == before || stats.created > 1));
     });
 }
 

@@ -39,9 +39,11 @@ fn single_keeps_its_order_around_cancelled_tasks() {
 #[test]
 fn a_thread_survives_a_panic() {
     each_route(ALL, |rig| {
-        let pool = rig.pool(1);
-        let route = rig.route(&pool);
-        let before = route.run(|| thread::current().id());
+        let (before, route, pool) = with_no_spare_thread(|| {
+            let pool = rig.pool(1);
+            let route = rig.route(&pool);
+            (route.run(|| thread::current().id()), route, pool)
+        });
         route.schedule(|| panic!("on purpose")).unwrap();
         assert_eq!(route.run(|| thread::current().id()), before);
         assert_eq!(pool.stats().retired, 0);
@@ -108,12 +110,14 @@ fn dropping_a_disposable_detaches_and_a_finished_task_is_disposed() {
 fn stats_count_busy_idle_and_queued() {
     each(ALL, |rig| {
         let threads = rig.up_to(2);
-        let pool = rig.pool(threads);
+        let (gates, pool) = with_no_spare_thread(|| {
+            let pool = rig.pool(threads);
+            (Vec::from_iter((0..threads).map(|_| occupy(&pool))), pool)
+        });
         let counts = || {
             let stats = pool.stats();
             [stats.live, stats.busy, stats.idle, stats.queued]
         };
-        let gates: Vec<_> = (0..threads).map(|_| occupy(&pool)).collect();
         for _ in 0..3 {
             pool.schedule(|| {}).unwrap();
         }

@@ -45,21 +45,22 @@ fn threads_are_named_after_their_scheduler() {
 #[test]
 fn thread_callbacks_surround_the_jobs_and_may_panic() {
     each(OWN_THREADS, |rig| {
-        let (sender, events) = mpsc::channel();
-        let event = |what: &'static str| {
-            let sender = sender.clone();
-            move || {
-                sender.send((what, thread_name())).unwrap();
-                panic!("on purpose");
-            }
-        };
-        let (start, stop) = (event("start"), event("stop"));
-        let pool = configured!(rig, on_thread_start(start).on_thread_stop(stop));
-        pool.schedule(event("job")).unwrap();
-        drop(pool);
-        for what in ["start", "job", "stop"] {
-            assert_eq!(recv(&events), (what, "pool-1".to_owned()));
-        }
+        let (first, events) = with_no_spare_thread(|| {
+            let (sender, events) = mpsc::channel();
+            let event = |what: &'static str| {
+                let sender = sender.clone();
+                move || {
+                    sender.send((what, thread_name())).unwrap();
+                    panic!("on purpose");
+                }
+            };
+            let (start, stop) = (event("start"), event("stop"));
+            let pool = configured!(rig, on_thread_start(start).on_thread_stop(stop));
+            pool.schedule(event("job")).unwrap();
+            (recv(&events), events)
+        });
+        let expected = ["start", "job", "stop"].map(|what| (what, "pool-1".to_owned()));
+        assert_eq!([first, recv(&events), recv(&events)], expected);
     });
 }
 
@@ -76,9 +77,18 @@ fn stack_size_is_applied() {
 /// `on_thread_start` takes half a second, as opening a connection might, on a pool of one.
 #[test]
 fn a_slow_thread_start_does_not_add_threads() {
-    let builder = new_bounded_elastic("pool").max_threads(1);
-    let builder = builder.on_thread_start(|| thread::sleep(ms(500)));
-    let pool = builder.build().unwrap();
+    let pool = with_no_spare_thread(|| {
+        let (arrive, arrived) = mpsc::channel();
+        let builder = new_bounded_elastic("pool").max_threads(1);
+        let builder = builder.on_thread_start(move || {
+            let _ = arrive.send(());
+            thread::sleep(ms(500));
+        });
+        let pool = builder.build().unwrap();
+        pool.schedule(|| {}).unwrap();
+        recv(&arrived);
+        pool
+    });
     call(&pool, || ()).wait().unwrap();
     assert_eq!(pool.stats().created, 1);
 }

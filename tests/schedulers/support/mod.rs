@@ -174,3 +174,14 @@ impl Overlap {
         self.0[1].load(SeqCst)
     }
 }
+
+/// Calls `start`, which makes a pool and waits for its threads, until those have come promptly. An
+/// elastic pool takes a thread that is 100 ms late for one that was refused, and asks for a spare.
+pub(crate) fn with_no_spare_thread<T>(mut start: impl FnMut() -> T) -> T {
+    loop {
+        let (began, started) = (Instant::now(), start());
+        if began.elapsed() < ms(100) {
+            return started;
+        }
+    }
+}
